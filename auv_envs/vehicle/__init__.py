@@ -1,0 +1,1 @@
+"""The X-rudder vehicle: its description, and its physics as Numba functions."""

@@ -1,0 +1,34 @@
+"""A PID depth and heading autopilot with minimum-norm allocation to the blades."""
+
+from auv_envs.vehicle.columns import DEPTH, YAW
+from auv_envs.vehicle.description import DT
+from auv_envs.vehicle.dynamics import clip, wrap
+from auv_envs.vehicle.jit import Record, Vector, inlined
+
+ERRORS = ("depth_error", "heading_error", "depth_integral", "heading_integral")
+
+
+@inlined
+def track_errors(sim: Record, c: Record) -> None:
+    """Update `sim.errors`: set-point less measurement, and its integral near the set-point."""
+    depth, heading = sim.setpoint[0] - sim.row[DEPTH], wrap(sim.setpoint[1] - sim.row[YAW])
+    sim.errors[0], sim.errors[1] = depth, heading
+    if abs(depth) < c.depth_band:
+        sim.errors[2] += depth * DT
+    if abs(heading) < c.heading_band:
+        sim.errors[3] += heading * DT
+
+
+@inlined
+def steer(c: Record, errors: Record, pitch: float, q: float, r: float) -> Vector:
+    """Four blade commands. Positive rudder turns to port; positive stern plane dives."""
+    wanted_pitch = clip(-c.depth_kp * errors[0] - c.depth_ki * errors[2], c.pitch_limit)
+    stern = clip(c.pitch_kd * q - c.pitch_kp * (wanted_pitch - pitch), c.command_limit)
+    rudder = c.heading_kd * r - c.heading_kp * errors[1] - c.heading_ki * errors[3]
+    rudder = clip(rudder, c.command_limit)
+    return (
+        c.allocation[0, 0] * rudder + c.allocation[0, 1] * stern,
+        c.allocation[1, 0] * rudder + c.allocation[1, 1] * stern,
+        c.allocation[2, 0] * rudder + c.allocation[2, 1] * stern,
+        c.allocation[3, 0] * rudder + c.allocation[3, 1] * stern,
+    )

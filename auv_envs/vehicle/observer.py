@@ -1,0 +1,71 @@
+"""The tanh sliding-mode observer. It sees log rows and the nominal vehicle, nothing else.
+
+    d(velocity estimate)/dt = M⁻¹ F(measured) + velocity_gain × tanh(residual / boundary)
+    d(attitude estimate)/dt = J(measured) × velocity estimate + attitude_gain × tanh(...)
+
+The model terms are integrated by the trapezoid rule, which keeps the lightly damped roll mode
+out of a healthy vehicle's residuals.
+"""
+
+import math
+
+import numpy as np
+
+from auv_envs.vehicle.columns import DELTA, PITCH, RESIDUALS, ROLL, P, Q, R, U, V, W
+from auv_envs.vehicle.dynamics import acceleration, pose_rate, trigonometry, wrap
+from auv_envs.vehicle.jit import Record, inlined, kernel
+
+OBSERVER = np.dtype(
+    [
+        ("residual", "f8", len(RESIDUALS)),
+        ("pending", "f8", len(RESIDUALS)),  # the next estimate, less the half-step still unknown
+        ("started", "i8"),
+    ],
+    align=True,
+)
+
+
+@inlined
+def _tanh(x: float) -> float:
+    # Several times faster than math.tanh.
+    return 1 - 2 / (math.exp(2 * x) + 1)
+
+
+@inlined
+def observe(observer: Record, c: Record, row: np.ndarray, dt: float) -> None:
+    """Take in one log row and update `observer.residual`."""
+    trig = trigonometry(row[ROLL], row[PITCH], 0.0)
+    nu = row[U], row[V], row[W], row[P], row[Q], row[R]
+    delta = row[DELTA], row[DELTA + 1], row[DELTA + 2], row[DELTA + 3]
+    slope = acceleration(c, trig, nu, delta, (0.0, 0.0, 0.0, 0.0))
+    residual, pending = observer.residual, observer.pending
+    for i in range(6):
+        residual[i] = observer.started * (nu[i] - pending[i] - 0.5 * dt * slope[i])
+        correction = c.velocity_gain * _tanh(residual[i] / c.boundary)
+        pending[i] = nu[i] - residual[i] + dt * (0.5 * slope[i] + correction)
+
+    rates = 0.0, 0.0, 0.0, nu[3] - residual[3], nu[4] - residual[4], nu[5] - residual[5]
+    turning = pose_rate(trig, rates)
+    for i in range(6, 9):
+        angle, rate = row[ROLL + i - 6], turning[i - 3]
+        residual[i] = observer.started * wrap(angle - pending[i] - 0.5 * dt * rate)
+        correction = c.attitude_gain * _tanh(residual[i] / c.boundary)
+        pending[i] = angle - residual[i] + dt * (0.5 * rate + correction)
+    observer.started = 1
+
+
+@kernel
+def _observe_rows(
+    observer: Record, c: Record, rows: np.ndarray, dt: float, out: np.ndarray
+) -> None:
+    for step in range(len(rows)):
+        observe(observer, c, rows[step], dt)
+        for i in range(len(RESIDUALS)):
+            out[step, i] = observer.residual[i]
+
+
+def residuals(c: Record, log: np.ndarray, dt: float) -> np.ndarray:
+    """The (9, steps) residuals of a complete (14, steps) log."""
+    out = np.empty((log.shape[1], len(RESIDUALS)), np.float32)
+    _observe_rows(np.zeros(1, OBSERVER)[0], c, np.array(log.T, np.float64, order="C"), dt, out)
+    return out.T
