@@ -1,0 +1,127 @@
+"""Labelled cases, and data sets made of them."""
+
+import functools
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from auv_envs.data.schema import Schema
+from auv_envs.errors import InputError
+
+# (cases, channels, steps), or a list of (channels, steps) arrays of unequal length.
+Collection: TypeAlias = np.ndarray | list[np.ndarray]
+
+
+def as_collection(X: Any) -> Collection:
+    """Check an input in the one place that does so, and give it as floats."""
+    try:
+        cases = _floats(X) if getattr(X, "ndim", 0) == 3 else [_floats(case) for case in X]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"X must hold arrays of numbers: {error}") from error
+    if len(cases) == 0:
+        raise InputError("X holds no cases")
+    for index, case in enumerate(cases if isinstance(cases, list) else cases[:1]):
+        if case.ndim != 2 or case.size == 0:
+            raise InputError(
+                f"X must be (cases, channels, steps), but case {index} has shape {case.shape}; "
+                "for one dive pass [dive], and for single samples X[:, :, None]"
+            )
+        if len(case) != len(cases[0]):
+            raise InputError(f"case {index} has {len(case)} channels; case 0 has {len(cases[0])}")
+    if any(np.isinf(part).any() for part in (cases if isinstance(cases, list) else [cases])):
+        raise InputError("X holds infinity; mark a missing value as NaN")
+    return cases
+
+
+def _floats(values: Any) -> np.ndarray:
+    array = np.asarray(values)
+    return array if array.dtype in (np.float32, np.float64) else array.astype(np.float64)
+
+
+def same_form(cases: Iterable[np.ndarray], like: Collection) -> Collection:
+    return list(cases) if isinstance(like, list) else np.stack(list(cases))
+
+
+def fingerprint(dive: np.ndarray) -> str:
+    """A dive's identity: it follows the values, through any renaming or rewriting of the file."""
+    return hashlib.sha256(np.ascontiguousarray(dive.T, np.float32)).hexdigest()[:16]
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Inputs and labels. `dives` and `names` serve splitting and scoring, never a model."""
+
+    X: Collection
+    y: np.ndarray
+    schema: Schema
+    dives: np.ndarray  # the fingerprint of each case's dive
+    names: np.ndarray
+
+    @staticmethod
+    def of_dives(X: Any, y: Any, schema: Schema | None = None, names: Any = None) -> "Cases":
+        X = as_collection(X)
+        if len(X) != len(y):
+            raise InputError(f"X has {len(X)} cases and y has {len(y)} labels")
+        schema = schema or Schema(tuple(f"channel{index}" for index in range(len(X[0]))))
+        names = [f"case {index}" for index in range(len(X))] if names is None else names
+        dives = np.array([fingerprint(case) for case in X])
+        return Cases(X, np.asarray(y), schema, dives, np.asarray(names))
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, selection: np.ndarray) -> "Cases":
+        """The cases at these indices, or where this mask is true."""
+        at = np.arange(len(self))[selection]
+        X = [self.X[index] for index in at] if isinstance(self.X, list) else self.X[at]
+        return replace(self, X=X, y=self.y[at], dives=self.dives[at], names=self.names[at])
+
+
+class Dataset:
+    """A training part and, where the data comes with one, a test part. Each loads when used."""
+
+    def __init__(
+        self,
+        name: str,
+        classes: Iterable[Any],
+        train: Callable[[], Cases] | None,
+        test: Callable[[], Cases] | None = None,
+        *,
+        shares_dives: bool = False,
+    ) -> None:
+        self.name = name
+        self.classes = tuple(classes)  # in the order of tables and of the quiz's actions
+        self.shares_dives = shares_dives  # both parts hold samples of the same dives
+        self.has_test = test is not None
+        self._parts = {"train": train, "test": test}
+
+    @staticmethod
+    def from_arrays(
+        X: Any, y: Any, X_test: Any = None, y_test: Any = None, schema: Schema | None = None
+    ) -> "Dataset":
+        train = Cases.of_dives(X, y, schema)
+        test = None if X_test is None else Cases.of_dives(X_test, y_test, schema)
+        labels = train.y if test is None else np.concatenate([train.y, test.y])
+        return Dataset(
+            "arrays",
+            np.unique(labels).tolist(),
+            lambda: train,
+            None if test is None else lambda: test,
+        )
+
+    def _load(self, part: str) -> Cases:
+        load = self._parts[part]
+        if load is None:
+            raise InputError(f"{self.name} has no {part} part")
+        return load()
+
+    @functools.cached_property
+    def train(self) -> Cases:
+        return self._load("train")
+
+    @functools.cached_property
+    def test(self) -> Cases:
+        return self._load("test")

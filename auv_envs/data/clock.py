@@ -1,0 +1,109 @@
+"""A log's time column as seconds, and its rows at an even rate."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from auv_envs.data.gaps import values_at
+from auv_envs.data.tables import Table
+from auv_envs.errors import InputError
+
+TIME_NAMES = ("time", "timestamp", "datetime", "date", "t")
+MAX_ROWS = 10_000_000
+_HOLE = 3.5  # usual intervals; anything longer is missing data
+_DAY = 86_400
+
+
+def time_column(table: Table) -> int | None:
+    return next((at for at in map(table.find, TIME_NAMES) if at is not None), None)
+
+
+def seconds_of(table: Table, rate: float | None) -> np.ndarray | None:
+    """Rising seconds from the first row, or None where the log has no clock."""
+    at = time_column(table)
+    if at is None or len(table.cells) < 2:
+        return None
+    times = _from_numbers(table, at) if table.holds_numbers(at) else _from_dates(table, at)
+    table.refuse(np.isnan(times), at, "is no time", "give every row one")
+    steps = np.diff(times, prepend=times[0])
+    table.refuse(steps < 0, at, "is earlier than the row above", "sort the rows by time")
+    if not steps.any():
+        return None
+    if np.median(steps[1:]) == 0:
+        return _spread(steps, rate)
+    return times - times[0]
+
+
+def _from_numbers(table: Table, at: int) -> np.ndarray:
+    values = table.numbers(at)
+    if np.isnan(values).any():
+        return values
+    for per_second in (1e9, 1e6, 1e3):  # told apart by the size of the epoch
+        if values[0] > 1e8 * per_second:
+            return (values - values[0]) / per_second
+    hours, minutes, seconds = values // 10_000, values // 100 % 100, values % 100
+    is_clock = (values % 1 == 0) & (values >= 0) & (hours < 24) & (minutes < 60) & (seconds < 60)
+    if is_clock.all() and np.median(np.diff(values)) == 0:  # Haizhe's HHMMSS
+        return np.unwrap(3600 * hours + 60 * minutes + seconds, period=_DAY)
+    return values
+
+
+def _from_dates(table: Table, at: int) -> np.ndarray:
+    text = table.cells[at].astype(str).str.strip()
+    if re.match(r"\d{4}-\d\d-\d\d", str(text.iloc[0])):
+        dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
+        if dates.notna().all():
+            return (dates - dates.iloc[0]).dt.total_seconds().to_numpy()
+    # Other spellings leave day and month in doubt, so only the time of day is read.
+    parts = text.str.extract(r"(?i)(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)\s*([ap]m)?")
+    hours, minutes, seconds = (parts[i].str.replace(",", ".").astype(float) for i in range(3))
+    hours = hours.where(parts[3].isna(), hours % 12 + 12 * (parts[3].str.lower() == "pm"))
+    times = (3600 * hours + 60 * minutes + seconds).to_numpy()
+    return times if np.isnan(times).any() else np.unwrap(times, period=_DAY)
+
+
+def _spread(steps: np.ndarray, rate: float | None) -> np.ndarray:
+    """Times for rows that share the ticks of a coarse clock: even, but for skipped ticks."""
+    ticks = np.flatnonzero(steps)
+    tick = steps[ticks].min()
+    own_rate = np.median(np.diff(ticks)) / tick if len(ticks) > 1 else None
+    # Counting rows between ticks is rough, so a rate near the expected one is taken to be it.
+    if own_rate is None or (rate and 0.75 < own_rate / rate < 1.33):
+        own_rate = rate or len(steps) / tick
+    skipped = np.maximum(steps - tick, 0).cumsum()
+    return (np.arange(len(steps)) + np.round(skipped * own_rate)) / own_rate
+
+
+def rate_of(times: np.ndarray) -> float:
+    return float(f"{1 / np.median(np.diff(times)):.4g}")
+
+
+def resample(
+    log: np.ndarray, times: np.ndarray, rate: float, periods: Sequence[float | None]
+) -> np.ndarray:
+    """The log at `rate`. Gaps stay gaps, and a hole in time becomes one."""
+    own_rate = rate_of(times)
+    if not 0.1 <= own_rate / rate <= 100:
+        raise InputError(
+            f"its times mean {own_rate:g} Hz, too far from the {rate:g} Hz needed; "
+            "give time in seconds"
+        )
+    positions = times * rate
+    if positions[-1] > min(MAX_ROWS, 1000 * len(times)):
+        jump = np.diff(times).argmax()
+        raise InputError(f"spans {times[-1]:g} s, with a jump after {times[jump]:g} s; split it")
+    grid = np.arange(int(positions[-1] + 0.02) + 1)
+    after = np.searchsorted(positions, grid - 0.02).clip(max=len(times) - 1)
+    result = log[:, after]
+    between = np.abs(positions[after] - grid) > 0.02  # other rows keep their exact values
+    if between.any():
+        after = after[between]
+        hole = times[after] - times[after - 1] > _HOLE / own_rate
+        for values, period, out in zip(log, periods, result, strict=True):
+            known = ~np.isnan(values)
+            if known.any():
+                bridged = values_at(grid[between], positions[known], values[known], period)
+                out[between] = np.where(hole | ~known[after] | ~known[after - 1], np.nan, bridged)
+    return result

@@ -1,0 +1,177 @@
+"""Finding the table in a delimited text file, however a person or a spreadsheet saved it."""
+
+import csv
+import io
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from auv_envs.errors import InputError
+
+MAX_BYTES = 500_000_000
+_HEAD_LINES = 200  # the header must be among them
+_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_GAPS = ["", "-", "--", "?", "#N/A", "<NA>"] + [
+    spell(word)
+    for word in ("NaN", "-NaN", "NA", "N/A", "null", "none")
+    for spell in (str, str.lower, str.upper, str.title)
+]
+
+
+def column_key(name: str) -> str:
+    """What stays of a column's name without its case, spacing and unit.
+
+    >>> column_key(" W Row [°/s]") == column_key("w_row")
+    True
+    """
+    bare = re.sub(r"(?<=\S)\s*[(\[].*[)\]]\s*$", "", unicodedata.normalize("NFKC", name))
+    return re.sub(r"[\W_]", "", bare.casefold())
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    names: list[str]
+    cells: pd.DataFrame  # indexed by line number, with columns by position
+    decimal: str
+
+    def find(self, name: str) -> int | None:
+        """The position of a column: by its exact name, or else by its key."""
+        matches = [i for i, own in enumerate(self.names) if own == name] or [
+            i for i, own in enumerate(self.names) if column_key(own) == column_key(name)
+        ]
+        if len(matches) > 1:
+            raise InputError(f"{len(matches)} columns are named {name}; keep one")
+        return matches[0] if matches else None
+
+    def holds_numbers(self, position: int) -> bool:
+        """Whether most cells are numbers, which tells a channel from a column of remarks."""
+        column = self.cells[position].dropna()
+        if column.dtype.kind in "fiu":
+            return True
+        return bool(self._parse(column.astype(str)).notna().mean() >= 0.5)
+
+    def numbers(self, position: int) -> np.ndarray:
+        column = values = self.cells[position]
+        if column.dtype.kind not in "fiu":
+            text = column.astype(str).str.strip().mask(column.isna(), "")
+            values = self._parse(text)
+            self.refuse(values.isna() & ~text.isin(_GAPS), position, "is not a number")
+        numbers = values.to_numpy(np.float64)
+        self.refuse(np.abs(numbers) > 1e30, position, "is infinite or too large")
+        return numbers
+
+    def _parse(self, text: pd.Series) -> pd.Series:
+        text = text.str.replace("−", "-")
+        if self.decimal == ",":
+            # A point among decimal commas may group thousands, so it is refused, not guessed at.
+            text = text.str.replace(".", "?").str.replace(",", ".")
+        return pd.to_numeric(text, errors="coerce")
+
+    def refuse(
+        self,
+        bad: np.ndarray | pd.Series,
+        position: int,
+        reason: str,
+        remedy: str = "correct or empty that cell",
+    ) -> None:
+        if bad.any():
+            row = int(np.argmax(bad))
+            raise InputError(
+                f"line {self.cells.index[row]}, column {self.names[position]}: "
+                f"{str(self.cells[position].iloc[row])[:40]!r} {reason}; {remedy}"
+            )
+
+
+def read_table(path: Path) -> Table:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"larger than the limit of {MAX_BYTES // 10**6} MB; split the log")
+    decoded = charset_normalizer.from_bytes(path.read_bytes()).best()
+    if decoded is None:
+        raise InputError("not a text file; save the log as CSV")
+    try:
+        return _parse(io.StringIO(str(decoded), newline=None).readlines())
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise InputError(f"not a table: {str(error).split('C error: ')[-1].strip()}") from error
+
+
+def _split(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line.strip(" \n")], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def _count_numbers(cells: list[str]) -> int:
+    return sum(_NUMBER.fullmatch(cell) is not None for cell in cells)
+
+
+def _separator(lines: list[str]) -> str:
+    """The first candidate that most lines hold; commas come late, as they may be decimal."""
+    for candidate in "\t;|,":
+        if 2 * sum(candidate in line for line in lines) > len(lines):
+            return candidate
+    return " " if 2 * sum(" " in line.strip() for line in lines) > len(lines) else ","
+
+
+def _find_header(head: list[list[str]]) -> tuple[int, int]:
+    """The line of the column names and the first line of data, among titles and units."""
+    numbers = [_count_numbers(cells) for cells in head]
+    if not any(numbers):
+        raise InputError("holds no rows of numbers")
+    # A title may hold a number or two, but not half as many as the fullest row.
+    full = next(i for i, count in enumerate(numbers) if 2 * count > max(numbers))
+    words = [
+        0 if numbers[i] else len({cell for cell in cells if cell not in _GAPS})
+        for i, cells in enumerate(head[:full])
+    ]
+    if not any(words):
+        raise InputError("has no header line that names the columns above the numbers")
+    # Prose with commas in it can have more cells than the table, which a header cannot.
+    width = max(len(cells) for cells in head[full:])
+    header = max(range(full), key=lambda i: words[i] if words[i] <= width else width / 2 + 0.5)
+    # Below the header, a line that starts with no digit and holds only words gives the units.
+    units = [i for i in range(header + 1, full) if words[i] and not head[i][0][:1].isdigit()]
+    return header, max([header, *units]) + 1
+
+
+def _parse(lines: list[str]) -> Table:
+    filled = [line for line in lines[:_HEAD_LINES] if line.strip()]
+    separator = _separator(filled[-20:])
+    head = [_split(line, separator) for line in lines[:_HEAD_LINES]]
+    header, first = _find_header(head)
+    names = [name.lstrip("#% ") for name in head[header]]
+    while names and not names[-1]:
+        names.pop()
+
+    body = lines[first:]
+    if not body[-1].endswith("\n") and len(_split(body[-1], separator)) < len(names):
+        body.pop()  # the logger stopped in mid-line
+    # Remarks and repeated headers become blank, which keeps the line numbers.
+    body = [
+        "" if line.startswith("# ") or line == lines[header] else line.rstrip(separator + " \n")
+        for line in body
+    ]
+    numbers = [cell for cells in head[first:] for cell in cells if _NUMBER.fullmatch(cell)]
+    commas, points = (sum(mark in cell for cell in numbers) for mark in ",.")
+    decimal = "," if commas > points else "."
+    # The blank first line fixes the width, so that pandas names any line that is wider.
+    text = "\n".join([separator.join(['""'] * len(names)), *[""] * (first - 1), *body])
+    cells = pd.read_csv(
+        io.StringIO(text),
+        sep=separator,
+        header=None,
+        decimal=decimal if decimal != separator else ".",
+        na_values=_GAPS,
+        keep_default_na=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        low_memory=False,
+    )
+    cells.index += 1
+    cells = cells.dropna(how="all")
+    if cells.empty:
+        raise InputError("holds no rows of numbers")
+    return Table(names, cells, decimal)
