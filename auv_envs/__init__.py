@@ -1,0 +1,35 @@
+"""Importing this registers the Gymnasium environments, and loads neither Numba nor PyTorch."""
+
+import gymnasium
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__,
+    submod_attrs={
+        "envs.baselines": ["Autopilot"],
+        "errors": ["InputError"],
+        "vehicle.description": ["Vehicle"],
+        "vehicle.faults": ["Fault"],
+        "vehicle.sea": ["Sea"],
+    },
+)
+
+gymnasium.register(
+    "XRudderQuiz-v0",
+    entry_point="auv_envs.envs.quiz:QuizEnv",
+    vector_entry_point="auv_envs.envs.quiz:QuizVectorEnv",
+    max_episode_steps=100,
+)
+gymnasium.register(
+    "XRudderSeaQuiz-v0",
+    entry_point="auv_envs.envs.quiz:QuizEnv",
+    vector_entry_point="auv_envs.envs.quiz:QuizVectorEnv",
+    max_episode_steps=100,
+    kwargs={"data": "xrudder-sea", "window": 10, "servos": True},
+)
+gymnasium.register(
+    "XRudder-v0",
+    entry_point="auv_envs.envs.tracking:TrackingEnv",
+    vector_entry_point="auv_envs.envs.tracking:TrackingVectorEnv",
+    max_episode_steps=1200,
+)

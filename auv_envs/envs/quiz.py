@@ -1,0 +1,122 @@
+"""The troubleshooting quiz of Chen et al. (2025), single and vectorised."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from auv_envs.data.exam import Episode, Exam
+from auv_envs.data.questions import Questions, load_questions
+from auv_envs.data.scaling import LIMIT
+from auv_envs.envs.vector import NativeVectorEnv, reseed
+from auv_envs.errors import InputError
+from auv_envs.vehicle.jit import kernel
+from auv_envs.vehicle.randomness import choice
+
+
+@kernel
+def _deal(stream: np.ndarray, count: int) -> int:
+    return choice(stream, count)
+
+
+@kernel
+def _deal_many(streams: np.ndarray, mask: np.ndarray, count: int, asked: np.ndarray) -> None:
+    for i in range(len(asked)):
+        if mask[i]:
+            asked[i] = choice(streams[i], count)
+
+
+def _spaces(questions: Questions) -> tuple[gym.spaces.Box, gym.spaces.Discrete]:
+    observations = gym.spaces.Box(-LIMIT, LIMIT, questions.observations.shape[1:], np.float32)
+    return observations, gym.spaces.Discrete(len(questions.classes))
+
+
+class QuizEnv(gym.Env):
+    """`XRudderQuiz-v0`: name the fault behind a randomly drawn sample.
+
+    Observation: nine residuals as z-scores of the training part, clipped to ±10.
+    Action: one of nine classes, in the order of `questions.classes`.
+    Reward: 1 for the right class, otherwise 0. An answer does not change the next question.
+    End: truncated after 100 questions (`max_episode_steps`); never terminated.
+
+    `XRudderSeaQuiz-v0` deals `xrudder-sea`, split by dive. Its observation is ten consecutive
+    rows (0.5 s) of nine residuals and four servo angles, flattened row by row.
+
+    `data` and `options` go to `auv_envs.data.questions.load_questions`.
+    """
+
+    def __init__(
+        self, data: Any = "xrudder-paper", render_mode: None = None, **options: Any
+    ) -> None:
+        self.questions = load_questions(data, **options)
+        self.observation_space, self.action_space = _spaces(self.questions)
+        self._stream = np.zeros(1, np.uint64)
+        self._asked = 0
+
+    def _ask(self) -> np.ndarray:
+        self._asked = _deal(self._stream, len(self.questions.answers))
+        return self.questions.observations[self._asked].copy()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        reseed(self, seed, self._stream)
+        return self._ask(), {}
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if not 0 <= action < len(self.questions.classes):
+            raise InputError(f"action {action!r} is not in {self.action_space}")
+        answer = self.questions.answers.item(self._asked)
+        return self._ask(), float(int(action) == answer), False, False, {"answer": answer}
+
+
+class QuizVectorEnv(NativeVectorEnv):
+    """`QuizEnv`, many at a time."""
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        max_episode_steps: int | None = 100,
+        data: Any = "xrudder-paper",
+        render_mode: None = None,
+        **options: Any,
+    ) -> None:
+        self.questions = load_questions(data, **options)
+        super().__init__(num_envs, max_episode_steps, *_spaces(self.questions))
+        self._streams = np.zeros((num_envs, 1), np.uint64)
+        self._asked = np.zeros(num_envs, np.int64)
+        self._steps = np.zeros(num_envs, np.int64)
+        self._everyone = np.ones(num_envs, bool)
+
+    @staticmethod
+    def exam() -> Exam:
+        return Exam([Episode("test") for _ in range(100)], {"split": "test"})
+
+    def _ask(self, mask: np.ndarray) -> np.ndarray:
+        _deal_many(self._streams, mask, len(self.questions.answers), self._asked)
+        return self.questions.observations.take(self._asked, axis=0)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        mask = self._begin(seed, options or {}, self._streams)
+        self._steps[mask] = 0
+        return self._ask(mask), {}
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        actions = self._checked(actions, np.int64)
+        if actions.view(np.uint64).max() >= len(self.questions.classes):
+            raise InputError(f"an action is not in {self.single_action_space}")
+        answers, playing = self.questions.answers.take(self._asked), ~self._finished
+        rewards = ((actions == answers) & playing).astype(np.float64)
+        self._steps += 1
+        self._steps *= playing
+        self._finished = self._steps >= self.max_episode_steps
+        info = {"answer": answers, "_answer": playing}
+        terminated = np.zeros(self.num_envs, bool)
+        return self._ask(self._everyone), rewards, terminated, self._finished.copy(), info

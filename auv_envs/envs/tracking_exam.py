@@ -1,0 +1,53 @@
+"""The 500 episodes on which `XRudder-v0` policies are scored."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from auv_envs.data.exam import Columns, Episode, Exam
+from auv_envs.envs.tracking_task import MAX_DEPTH_ERROR
+from auv_envs.vehicle.description import BLADES
+from auv_envs.vehicle.faults import KINDS, MAX_LOSS_ALPHA, MAX_OFFSET, MIN_OFFSET, Fault
+from auv_envs.vehicle.missions import DIVE_STEPS
+
+_LEVELS = 25  # severities per blade and kind
+_MAX_JAM = math.radians(25)
+
+
+def _faults(kind: str, blade: int, level: int) -> list[Fault]:
+    """Severities are evenly spaced over their range, and present from the start."""
+    share = level / (_LEVELS - 1)
+    severity = {
+        "loss": {"alpha": MAX_LOSS_ALPHA * share},
+        "offset": {
+            "beta": (-1) ** (level + blade) * (MIN_OFFSET + share * (MAX_OFFSET - MIN_OFFSET))
+        },
+        "jam": {"beta": _MAX_JAM * (2 * share - 1)},
+    }
+    return [] if kind == "healthy" else [Fault(kind, blade, **severity.get(kind, {}))]
+
+
+def _tally(info: dict[str, Any]) -> Columns:
+    return {name: np.abs(info[name]) for name in ("heading_error", "depth_error")}
+
+
+def _measures(totals: Columns) -> Columns:
+    # Steps lost by leaving the envelope count at the worst error, so that it never pays.
+    lost = DIVE_STEPS - totals["steps"]
+    return {
+        "heading error (°)": np.degrees(totals["heading_error"] + lost * math.pi) / DIVE_STEPS,
+        "depth error (m)": (totals["depth_error"] + lost * MAX_DEPTH_ERROR) / DIVE_STEPS,
+        "left envelope": totals["terminated"],
+    }
+
+
+def tracking_exam() -> Exam:
+    episodes = [
+        Episode(kind, {"faults": _faults(kind, blade, level)})
+        for kind in KINDS
+        for blade in range(1, BLADES + 1)
+        for level in range(_LEVELS)
+    ]
+    formats = {"heading error (°)": ".1f", "depth error (m)": ".2f"}
+    return Exam(episodes, tally=_tally, measures=_measures, formats=formats)

@@ -1,0 +1,197 @@
+"""Several models on the same splits and seeds."""
+
+import copy
+import functools
+import hashlib
+import time
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from auv_envs.data.cases import Cases, Dataset
+from auv_envs.data.catalogue import load_dataset
+from auv_envs.data.splits import FOLDS, Split, splits_of
+from auv_envs.errors import InputError
+from auv_envs.evaluation.diagnoser import Diagnoser
+from auv_envs.evaluation.harness import fit_run
+from auv_envs.evaluation.jobs import Job, run_jobs, source_digest
+from auv_envs.evaluation.metrics import Scores
+from auv_envs.evaluation.registry import make_model
+from auv_envs.evaluation.runs import settings_of
+from auv_envs.evaluation.statistics import LEVEL, paired_p_values, wilson_interval
+from auv_envs.evaluation.tracking import Tracker
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A model under the label that tables show. Only one given by its name is saved."""
+
+    label: str
+    model: str | Diagnoser
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+    def build(self, seed: int) -> Diagnoser:
+        parameters = {"random_state": seed, **self.parameters}
+        if isinstance(self.model, str):
+            return make_model(self.model, **parameters)
+        return copy.deepcopy(self.model).set_params(**parameters)
+
+
+def share_settings(
+    known: Mapping[str, Container[str]], settings: Mapping[str, Any]
+) -> dict[str, dict[str, Any]]:
+    """Give each model the settings that it has a parameter for; `MODEL.KEY` addresses one."""
+    shares: dict[str, dict[str, Any]] = {name: {} for name in known}
+    for key in sorted(settings, key=len):  # so that MODEL.KEY wins over KEY
+        takers = [name for name in known if key.removeprefix(f"{name}.") in known[name]]
+        if not takers:
+            raise InputError(f"none of these has a parameter {key}; `auvdiag models` lists them")
+        for name in takers:
+            shares[name][key.removeprefix(f"{name}.")] = settings[key]
+    return shares
+
+
+def entrants_with(names: Sequence[str], settings: Mapping[str, Any]) -> list[Entrant]:
+    shares = share_settings({name: settings_of(make_model(name)) for name in names}, settings)
+    return [Entrant(name, name, parameters) for name, parameters in shares.items()]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    split: Split
+    folder: Path  # a saved run
+    predicted: np.ndarray
+    rejected: int
+    fit_seconds: float
+    verdict_seconds: float
+    history: dict[str, list[list[float]]]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    data: str
+    classes: tuple[Any, ...]
+    shares_dives: bool
+    fits: dict[str, list[Fit]]
+
+    def scores(self, label: str, repeat: int | None = None) -> Scores:
+        """Over all of a model's folds and seeds, or over one repeat."""
+        fits = [fit for fit in self.fits[label] if repeat in (None, fit.split.repeat)]
+        truth = np.concatenate([fit.split.test.y for fit in fits])
+        predicted = np.concatenate([fit.predicted for fit in fits])
+        return Scores.of(truth, predicted, self.classes, sum(fit.rejected for fit in fits))
+
+    def _per_dive(self, label: str) -> np.ndarray:
+        fits = self.fits[label]
+        _, dive = np.unique(np.concatenate([f.split.test.dives for f in fits]), return_inverse=True)
+        right = np.concatenate([fit.predicted == fit.split.test.y for fit in fits])
+        return np.bincount(dive, right) / np.bincount(dive)
+
+    @functools.cached_property
+    def rows(self) -> list[dict[str, Any]]:
+        """One summary per model. `tied_with` lists those that the dives cannot tell from it."""
+        per_dive = np.array([self._per_dive(label) for label in self.fits])
+        p_values = paired_p_values(per_dive)
+        rows = []
+        for (label, fits), chances in zip(self.fits.items(), p_values, strict=True):
+            scores, dives = self.scores(label), per_dive.shape[1]
+            low, high = wilson_interval(scores.accuracy, dives)
+            repeats = sorted({fit.split.repeat for fit in fits})
+            others = zip(self.fits, chances, strict=True)
+            rows.append(
+                {
+                    "model": label,
+                    **scores.to_dict(),
+                    "low": low,
+                    "high": high,
+                    "dives": dives,
+                    "shares_dives": self.shares_dives,
+                    "accuracy_per_repeat": [self.scores(label, r).accuracy for r in repeats],
+                    "tied_with": [other for other, p in others if other != label and p >= LEVEL],
+                    "fit_seconds": float(np.median([fit.fit_seconds for fit in fits])),
+                    "verdict_seconds": float(np.median([fit.verdict_seconds for fit in fits])),
+                }
+            )
+        return rows
+
+
+def _fit(entrant: Entrant, split: Split, dataset: Dataset, folder: Path) -> dict[str, Any]:
+    model = entrant.build(split.seed)
+    name = entrant.model if isinstance(entrant.model, str) else entrant.label
+    with Tracker(folder) as tracker:
+        run, verdicts = fit_run(name, model, dataset, split.train, split.test, tracker)
+    if model.storable and isinstance(entrant.model, str):
+        run.save(folder, overwrite=True)
+    seconds = []
+    for index in range(min(5, len(split.test))):
+        start = time.perf_counter()
+        model.diagnose(split.test.X[index : index + 1])
+        seconds.append(time.perf_counter() - start)
+    return {
+        "predicted": [verdict.best for verdict in verdicts],
+        "rejected": run.metrics["rejected"],
+        "fit_seconds": run.metrics["fit_seconds"],
+        "verdict_seconds": float(np.median(seconds)),
+        "history": tracker.history,
+    }
+
+
+def _digest(cases: Cases) -> str:
+    digest = hashlib.sha256(repr((cases.schema.to_dict(), cases.y.tolist())).encode())
+    for case in cases.X:
+        digest.update(np.ascontiguousarray(case.T))
+    return digest.hexdigest()
+
+
+def compare(
+    models: Sequence[str | Entrant],
+    data: str | Path | Dataset,
+    out: str | Path,
+    *,
+    repeats: int | None = None,
+    folds: int = FOLDS,
+    seed: int = 0,
+    baselines: bool = True,
+    workers: int | None = None,
+    on_progress: Callable[[float], None] | None = None,
+) -> Comparison:
+    """Fit every model on every split, as runs under `out`. Fits that are there are not repeated.
+
+    `baselines` adds the majority class and, for dives, a model of the first row alone.
+    """
+    entrants = [Entrant(model, model) if isinstance(model, str) else model for model in models]
+    if len({entrant.label for entrant in entrants}) < len(entrants):
+        raise InputError("a model is named twice")
+    dataset = load_dataset(data)
+    if baselines:
+        names = ["majority", *["first-row"] * (dataset.train.X[0].shape[1] > 1)]
+        labels = {entrant.label for entrant in entrants}
+        entrants += [Entrant(name, name) for name in names if name not in labels]
+    built = [entrant.build(seed) for entrant in entrants]
+    splits = splits_of(dataset, repeats, folds, seed)
+    # A worker gets its split, and of the data set only what it reports.
+    heading = Dataset(dataset.name, dataset.classes, None, shares_dives=dataset.shares_dives)
+    digest = functools.cache(_digest)
+    jobs = [
+        Job(
+            entrant.label,
+            split.name,
+            [
+                *(type(model).__name__, settings_of(model), source_digest(type(model))),
+                *(split.seed, digest(split.train), digest(split.test)),
+            ],
+            functools.partial(_fit, entrant, split, heading),
+        )
+        for entrant, model in zip(entrants, built, strict=True)
+        for split in splits
+    ]
+    fits: dict[str, list[Fit]] = {entrant.label: [] for entrant in entrants}
+    results = run_jobs(jobs, Path(out), workers, on_progress)
+    for job, split, (folder, result) in zip(jobs, splits * len(entrants), results, strict=True):
+        del result["key"]
+        result["predicted"] = np.array(result["predicted"])
+        fits[job.label].append(Fit(split, folder, **result))
+    return Comparison(dataset.name, dataset.classes, dataset.shares_dives, fits)

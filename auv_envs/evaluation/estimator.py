@@ -1,0 +1,47 @@
+"""scikit-learn's estimator protocol on a dataclass, so that a verdict need not import it."""
+
+import dataclasses
+import numbers
+from typing import Any, Self
+
+from auv_envs.data.schema import Schema
+from auv_envs.errors import InputError
+
+
+@dataclasses.dataclass(kw_only=True, eq=False)
+class Parameters:
+    """Fields are parameters. Subclasses are dataclasses too, with `kw_only=True, eq=False`."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def set_params(self, **parameters: Any) -> Self:
+        known = self.get_params()
+        for name, value in parameters.items():
+            if name not in known:
+                raise InputError(
+                    f"{type(self).__name__} has no parameter {name}; it has {', '.join(known)}"
+                )
+            setattr(self, name, value)
+        return self
+
+    def check_params(self) -> None:
+        """Counts are whole and positive, and other numbers are not negative."""
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if field.type is int and not (isinstance(value, numbers.Integral) and int(value) > 0):
+                raise InputError(f"{field.name} must be a whole number above 0, not {value!r}")
+            if field.type is float and not (isinstance(value, numbers.Real) and float(value) >= 0):
+                raise InputError(f"{field.name} must be a number, 0 or more, not {value!r}")
+
+
+@dataclasses.dataclass(kw_only=True, eq=False)
+class Estimator(Parameters):
+    schema: Schema | None = dataclasses.field(default=None, repr=False)
+    random_state: int | None = 0
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        inputs = InputTags(two_d_array=False, three_d_array=True, allow_nan=True)
+        return Tags(estimator_type=None, target_tags=TargetTags(required=False), input_tags=inputs)

@@ -1,0 +1,63 @@
+"""A trained diagnoser with what is known of its training."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from auv_envs.data.schema import Schema
+from auv_envs.errors import InputError
+from auv_envs.evaluation import store
+from auv_envs.evaluation.diagnoser import Diagnoser, Verdict
+from auv_envs.evaluation.estimator import Estimator
+from auv_envs.evaluation.registry import make_model
+
+
+def settings_of(model: Estimator) -> dict[str, Any]:
+    return {name: value for name, value in model.get_params().items() if name != "schema"}
+
+
+@dataclass(eq=False)
+class Run:
+    name: str  # as registered
+    model: Diagnoser
+    data: str | None = None
+    trained_on: frozenset[str] = frozenset()  # fingerprints of dives
+    metrics: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def schema(self) -> Schema:
+        if self.model.schema is None:
+            raise InputError("this model has no schema, so it cannot read logs; give it arrays")
+        return self.model.schema
+
+    def diagnose(self, log: str | Path) -> Verdict:
+        from auv_envs.data.logs import read_log
+
+        return self.model.diagnose([read_log(log, self.schema)])[0]
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+        if not self.model.storable:
+            raise InputError(
+                f"{self.name} cannot give its arrays; it can be compared but not saved"
+            )
+        store.claim(Path(folder), overwrite)
+        fields = {
+            "model": self.name,
+            "seed": self.model.random_state,
+            "parameters": settings_of(self.model),
+            "classes": self.model.classes_,
+            "data": self.data,
+            "metrics": self.metrics,
+            "schema": self.model.schema and self.model.schema.to_dict(),
+            "trained_on": sorted(self.trained_on),
+        }
+        store.save(Path(folder), "diagnoser", fields, self.model.arrays_)
+
+    @staticmethod
+    def load(folder: str | Path) -> "Run":
+        with store.opened(Path(folder), "diagnoser") as (fields, arrays):
+            schema = fields["schema"] and Schema.from_dict(fields["schema"])
+            model = make_model(fields["model"], schema=schema, **fields["parameters"])
+            model.restore(fields["classes"], arrays)
+            trained_on = frozenset(fields["trained_on"])
+            return Run(fields["model"], model, fields["data"], trained_on, fields["metrics"])
