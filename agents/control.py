@@ -1,0 +1,138 @@
+"""Control policies: trained with their tuned settings, stored as runs, and run without PyTorch."""
+
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from agents.learners import LEARNERS, Layers, Learner
+from agents.servo_rates import ServoRates, angle_commands
+from auv_envs.errors import InputError
+from auv_envs.evaluation import store
+from auv_envs.evaluation.estimator import Parameters
+from auv_envs.evaluation.perceptron import forward
+from auv_envs.evaluation.rollouts import Rollouts, exam_of, score_policy
+from auv_envs.evaluation.runs import settings_of
+from auv_envs.evaluation.tracking import Tracker
+from auv_envs.vehicle.description import Vehicle
+
+_TUNED = tomllib.loads(Path(__file__).with_name("tuned.toml").read_text("utf-8"))
+VALIDATION_SET = 1  # the evaluation conditions, under other seeds
+
+
+@dataclass(eq=False)
+class PolicyRun:
+    """A trained policy. Call it on one observation or on an array of them."""
+
+    algorithm: str
+    env_id: str
+    vehicle: Vehicle
+    discrete: bool
+    parameters: dict[str, Any]
+    arrays: Layers = field(default_factory=dict)
+    metrics: dict[str, Any] = field(default_factory=dict)
+
+    def __call__(self, observations: np.ndarray) -> Any:
+        outputs = forward(self.arrays, np.asarray(observations, np.float32))
+        if self.discrete:
+            return outputs.argmax(axis=-1)
+        rates = np.tanh(outputs) if "tanh" in self.arrays else outputs.clip(-1, 1)
+        return angle_commands(observations, rates, self.vehicle)
+
+    def score(self, episode_set: int = 0) -> Rollouts:
+        return score_policy(
+            self, self.env_id, batched=True, episode_set=episode_set, vehicle=self.vehicle
+        )
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+        store.claim(Path(folder), overwrite)
+        fields = {name: value for name, value in vars(self).items() if name != "arrays"}
+        store.save(
+            Path(folder), "policy", fields | {"vehicle": self.vehicle.to_dict()}, self.arrays
+        )
+
+    @staticmethod
+    def load(folder: str | Path) -> "PolicyRun":
+        with store.opened(Path(folder), "policy") as (stored, arrays):
+            names = ("algorithm", "env_id", "discrete", "parameters", "metrics")
+            fields = {name: stored[name] for name in names}
+            return PolicyRun(**fields, vehicle=Vehicle(stored["vehicle"]), arrays=arrays)
+
+
+@dataclass(kw_only=True, eq=False)
+class Presentation(Parameters):
+    """How an environment is shown to the learner."""
+
+    reward_scale: float = 1.0
+    rate_steps: int = 1  # on XRudder-v0, the steps for which training holds each servo rate
+
+
+def _build(algorithm: str, settings: Mapping[str, Any]) -> tuple[Learner, Presentation]:
+    shown = Presentation().get_params()
+    learner = LEARNERS[algorithm]().set_params(**{k: settings[k] for k in settings.keys() - shown})
+    presentation = Presentation(**{k: settings[k] for k in settings.keys() & shown})
+    learner.check_params()
+    presentation.check_params()
+    return learner, presentation
+
+
+def tuned_settings(algorithm: str, env_id: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+    exam_of(env_id)  # refuses an unknown ID
+    if algorithm not in LEARNERS:
+        raise InputError(f"no algorithm is named {algorithm!r}; there are {', '.join(LEARNERS)}")
+    learner, presentation = _build(
+        algorithm, {**_TUNED.get(env_id, {}).get(algorithm, {}), **changes}
+    )
+    return settings_of(learner) | presentation.get_params()
+
+
+def fit_policy(
+    algorithm: str, settings: dict[str, Any], env_id: str, vehicle: Vehicle, tracker: Tracker
+) -> PolicyRun:
+    learner, presentation = _build(algorithm, settings)
+    env, stride = gym.make_vec(env_id, learner.n_envs, vehicle=vehicle), 1
+    actions = env.single_action_space
+    if not isinstance(actions, learner.action_spaces):
+        able = [name for name, kind in LEARNERS.items() if isinstance(actions, kind.action_spaces)]
+        raise InputError(f"{algorithm} cannot take the actions of {env_id}; use {', '.join(able)}")
+    discrete = isinstance(actions, gym.spaces.Discrete)
+    run = PolicyRun(algorithm, env_id, vehicle, discrete, settings)
+    if not discrete:
+        stride = presentation.rate_steps
+        env = ServoRates(env, vehicle, stride)
+
+    def validate(step: int) -> None:
+        run.metrics = run.score(VALIDATION_SET).means()
+        tracker.scalars({f"validation/{name}": mean for name, mean in run.metrics.items()}, step)
+
+    tracker.validate = validate
+    learner.learn(env, tracker, run.arrays.update, presentation.reward_scale, stride)
+    tracker.hyperparameters(
+        {"algorithm": algorithm, "env": env_id, **settings},
+        {"final/validation_return": run.metrics["return"]},
+    )
+    return run
+
+
+def train_policy(
+    algorithm: str,
+    env_id: str,
+    out: str | Path,
+    *,
+    parameters: Mapping[str, Any] | None = None,
+    vehicle: Vehicle | str | Path | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    on_progress: Callable[[float], None] | None = None,
+) -> PolicyRun:
+    settings = tuned_settings(algorithm, env_id, {"random_state": seed, **(parameters or {})})
+    vehicle, out = Vehicle.load(vehicle), Path(out)
+    store.claim(out, overwrite)
+    with store.replacing_events(out), Tracker(out, on_progress) as tracker:
+        run = fit_policy(algorithm, settings, env_id, vehicle, tracker)
+        run.save(out, overwrite)
+    return run

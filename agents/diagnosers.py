@@ -1,0 +1,71 @@
+"""Reinforcement-learning agents as diagnosers: each plays the quiz inside `fit`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from agents import learners
+from auv_envs.data.questions import Questions
+from auv_envs.evaluation.perceptron import forward, softmax
+from auv_envs.evaluation.row_diagnoser import RowDiagnoser
+from auv_envs.evaluation.tracking import Tracker
+
+
+@dataclass(kw_only=True, eq=False)
+class QuizAgent(learners.Learner, RowDiagnoser):
+    """Its probabilities are those of its policy."""
+
+    questions_per_episode: int = 100
+
+    def _fit_rows(self, rows: np.ndarray, labels: np.ndarray, tracker: Tracker) -> None:
+        from auv_envs.envs.quiz import QuizVectorEnv
+
+        questions = Questions(rows, labels, tuple(self.classes_))
+        quiz = QuizVectorEnv(self.n_envs, self.questions_per_episode, questions)
+        self.learn(quiz, tracker, self.arrays_.update)
+
+    def _row_probabilities(self, rows: np.ndarray) -> np.ndarray:
+        return softmax(forward(self.arrays_, rows))
+
+
+class QValueAgent(QuizAgent):
+    def _row_probabilities(self, rows: np.ndarray) -> np.ndarray:
+        # A Q-value estimates the chance of being right. A softmax of such values would be flat.
+        values = forward(self.arrays_, rows)
+        chances = np.maximum(values, 0)
+        hopeless = ~chances.any(axis=1)
+        chances[hopeless, values[hopeless].argmax(axis=1)] = 1
+        return chances / chances.sum(axis=1, keepdims=True)
+
+
+@dataclass(kw_only=True, eq=False)
+class DQND(learners.DQNDLearner, QValueAgent):
+    """DQN with dropout.
+
+    C. Chen, X. Gao, Y. Li, X. Chen, J. Cao and Y. Zhang, "Deep Reinforcement Learning Approach for
+    X-rudder AUVs Fault Diagnosis Based on Deep Q-network", J. Marine Sci. Appl., 2025.
+
+    >>> X = np.array([[[0.0]], [[1.0]]])
+    >>> DQND(steps=5000).fit(X, ["low", "high"]).predict(X).tolist()
+    ['low', 'high']
+    """
+
+
+@dataclass(kw_only=True, eq=False)
+class DQNAgent(learners.DQNLearner, QValueAgent):
+    pass
+
+
+@dataclass(kw_only=True, eq=False)
+class QRDQNAgent(learners.QRDQNLearner, QValueAgent):
+    pass
+
+
+@dataclass(kw_only=True, eq=False)
+class PPOAgent(learners.PPOLearner, QuizAgent):
+    pass
+
+
+@dataclass(kw_only=True, eq=False)
+class A2CAgent(learners.A2CLearner, QuizAgent):
+    pass

@@ -1,0 +1,16 @@
+"""MC-FCNN, RF-MICE and the papers' baselines."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__,
+    submod_attrs={
+        "bp": ["BP"],
+        "fused": ["CNN", "FCN", "ResNet"],
+        "shortcuts": ["FirstRow", "Majority"],
+        "sklearn_rows": ["SklearnRows"],
+        "svm": ["SVM"],
+        "mc_fcnn": ["MCFCNN"],
+        "rf_mice": ["RFMICE"],
+    },
+)

@@ -1,0 +1,136 @@
+"""The MC-FCNN paper's pipeline around any convolutional network."""
+
+import abc
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from auv_envs.data.cases import Collection
+from auv_envs.data.scaling import Scaler
+from auv_envs.data.schema import HAIZHE
+from auv_envs.errors import InputError
+from auv_envs.evaluation.diagnoser import Diagnoser
+from auv_envs.evaluation.seeding import seeded
+from auv_envs.evaluation.tracking import Tracker
+from classifiers.supervised import train_network
+
+PAPER_CHANNELS = ("depth", "press", "roll", "pitch", "yaw", "w_row", "w_pitch", "w_yaw")
+_PREFIX = "network."
+
+
+def same_convolution(inputs: int, outputs: int, kernel: int, groups: int = 1) -> nn.Sequential:
+    """A convolution along time that keeps the length, then batch normalisation.
+
+    It is two-dimensional with a height of one: only then does PyTorch use its fast
+    channels-last kernels. An even kernel takes its extra zero on the right.
+    """
+    return nn.Sequential(
+        nn.Identity() if kernel % 2 else nn.ZeroPad2d((0, 1, 0, 0)),
+        nn.Conv2d(inputs, outputs, (1, kernel), padding=(0, (kernel - 1) // 2), groups=groups),
+        nn.BatchNorm2d(outputs),
+    )
+
+
+def pooled_head(features: int, classes: int) -> list[nn.Module]:
+    return [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(features, classes)]
+
+
+@dataclass(kw_only=True, eq=False)
+class ConvolutionalDiagnoser(Diagnoser):
+    """Cuts a dive to `length` steps, fills gaps by RF-MICE, pads with the last row, and scales.
+
+    `channels` names the inputs. By default they are the paper's eight for Haizhe's logs, and
+    all channels otherwise. Training runs for `epochs`, or `max_updates` if that comes first.
+    """
+
+    length: int = 196
+    channels: list[str] | None = None
+    epochs: int = 150
+    max_updates: int = 3000
+    batch_size: int = 16
+    learning_rate: float = 0.001
+
+    @abc.abstractmethod
+    def _layers(self, channels: int, classes: int) -> list[nn.Module]:
+        """From (batch, channels, 1, length) to class scores."""
+
+    def _needed_channels(self) -> list[int]:
+        if self.channels is not None:
+            if self.schema is None:
+                raise InputError("choosing channels by name needs a schema")
+            return self.schema.indices(self.channels)
+        if self.schema is not None and self.schema.channels == HAIZHE.channels:
+            return self.schema.indices(PAPER_CHANNELS)
+        return super()._needed_channels()
+
+    def _judged(self, case: np.ndarray) -> np.ndarray:
+        return case[:, : self.length]
+
+    def _series(self, X: Collection) -> np.ndarray:
+        """An array (cases, length, channels), in which only an empty channel is still NaN."""
+        needed = self._needed_channels()
+        dives: Any = [self._judged(case)[needed] for case in X]
+        if any(np.isnan(dive).any() for dive in dives):
+            from classifiers.rf_mice import RFMICE
+
+            dives = RFMICE(random_state=self.random_state, fill_value=None).transform(dives)
+        steps = np.arange(self.length)
+        return np.stack([dive.take(steps, axis=1, mode="clip").T for dive in dives])
+
+    def _inputs(self, series: np.ndarray) -> np.ndarray:
+        scaled = Scaler(self.arrays_["mean"], self.arrays_["scale"])(series)
+        return scaled[:, None].transpose(0, 3, 1, 2)  # channels-last in memory
+
+    def _new_network(self) -> nn.Module:
+        layers = self._layers(len(self._needed_channels()), len(self.classes_))
+        return nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def _fit(self, X: Collection, labels: np.ndarray, tracker: Tracker) -> None:
+        series = self._series(X)
+        self.arrays_.update(vars(Scaler.fit(series)))
+        updates = min(self.epochs * math.ceil(len(X) / self.batch_size), self.max_updates)
+
+        def export() -> None:
+            state = network.state_dict()
+            self.arrays_.update({_PREFIX + name: state[name].numpy().copy() for name in state})
+            self._network = None
+
+        with seeded(self.random_state):
+            network = self._new_network()
+            train_network(
+                network,
+                self._inputs(series),
+                labels,
+                updates,
+                self.batch_size,
+                self.learning_rate,
+                tracker,
+                export,
+            )
+
+    def restore(self, classes: Any, arrays: Any) -> Any:
+        self._network: nn.Module | None = None
+        return super().restore(classes, arrays)
+
+    @property
+    def network_(self) -> nn.Module:
+        """The trained network, in evaluation mode."""
+        if self._network is None:
+            with seeded(0):  # building it draws weights, which must not move anyone's generator
+                network = self._new_network()
+            stored = (name for name in self.arrays_ if name.startswith(_PREFIX))
+            network.load_state_dict(
+                {name.removeprefix(_PREFIX): torch.tensor(self.arrays_[name]) for name in stored}
+            )
+            self._network = network.eval()
+        return self._network
+
+    def _probabilities(self, X: Collection) -> np.ndarray:
+        inputs = torch.from_numpy(self._inputs(self._series(X)))
+        with torch.inference_mode():
+            scores = torch.cat([self.network_(batch) for batch in inputs.split(16)])
+        return scores.double().softmax(dim=1).numpy()

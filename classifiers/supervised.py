@@ -1,0 +1,52 @@
+"""The training loop that every supervised network shares: Adam on the cross-entropy."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from torch import nn
+
+from auv_envs.evaluation.tracking import CHECKPOINTS, REPORTS, Tracker
+
+
+def _batches(count: int, size: int) -> Iterator[torch.Tensor]:
+    while True:
+        # Even batches: a last one of a few cases would upset batch normalisation.
+        yield from torch.randperm(count).tensor_split(-(-count // size))
+
+
+def train_network(
+    network: nn.Module,
+    inputs: np.ndarray,
+    labels: np.ndarray,
+    updates: int,
+    batch_size: int,
+    learning_rate: float,
+    tracker: Tracker,
+    export: Callable[[], None],
+) -> None:
+    """Train with a rate that falls along a cosine, calling `export` before each checkpoint."""
+    X, y = torch.from_numpy(inputs), torch.from_numpy(labels)
+    optimizer = torch.optim.Adam(network.parameters(), learning_rate, fused=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, updates)
+    reports, checkpoints = (
+        set(np.linspace(0, updates, count + 1, dtype=int)) for count in (REPORTS, CHECKPOINTS)
+    )
+    losses = []
+    for step, batch in zip(range(1, updates + 1), _batches(len(y), batch_size), strict=False):
+        loss = nn.functional.cross_entropy(network(X[batch]), y[batch])
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        schedule.step()
+        losses.append(loss.item())
+        if step in reports:
+            rate = float(schedule.get_last_lr()[0])
+            tracker.scalars(
+                {"train/loss": float(np.mean(losses)), "train/learning_rate": rate}, step
+            )
+            tracker.progress(step / updates)
+            losses = []
+        if step in checkpoints:
+            export()
+            tracker.checkpoint(step)

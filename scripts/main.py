@@ -1,0 +1,48 @@
+"""The `auvdiag` command."""
+
+import logging
+import sys
+
+import typer
+
+from . import demo, diagnosis, output, policy
+
+app = typer.Typer(
+    help="Tell what is wrong with an autonomous underwater vehicle.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    demo.demo,
+    diagnosis.simulate,
+    diagnosis.train,
+    diagnosis.evaluate,
+    diagnosis.compare,
+    diagnosis.diagnose,
+    diagnosis.plot,
+    diagnosis.models,
+):
+    app.command()(command)
+app.add_typer(policy.app, name="policy")
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command. What the user can fix ends it with one line and status 2."""
+    logger = logging.getLogger("auvdiag")
+    logger.handlers, logger.propagate = [output.MessageHandler()], False
+    logger.setLevel(logging.INFO)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return app(arguments or ["--help"], prog_name="auvdiag", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        output.complain(error.format_message())
+    except OSError as error:
+        output.complain(f"{error.filename}: {error.strerror}" if error.filename else error)
+    except ValueError as error:
+        from auv_envs.errors import InputError  # loads Gymnasium, which --help does without
+
+        if not isinstance(error, InputError):
+            raise
+        output.complain(error)
+    return 2
