@@ -9,8 +9,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from agents.corrections import Corrections, ErrorCosts, corrected
 from agents.learners import LEARNERS, Layers, Learner
-from agents.servo_rates import ServoRates, angle_commands
+from auv_envs.envs.baselines import Autopilot
 from auv_envs.errors import InputError
 from auv_envs.evaluation import store
 from auv_envs.evaluation.estimator import Parameters
@@ -40,8 +41,10 @@ class PolicyRun:
         outputs = forward(self.arrays, np.asarray(observations, np.float32))
         if self.discrete:
             return outputs.argmax(axis=-1)
-        rates = np.tanh(outputs) if "tanh" in self.arrays else outputs.clip(-1, 1)
-        return angle_commands(observations, rates, self.vehicle)
+        actions = np.tanh(outputs) if "tanh" in self.arrays else outputs.clip(-1, 1)
+        if self.parameters["correct_autopilot"]:
+            return corrected(Autopilot(self.vehicle), observations, actions)
+        return actions
 
     def score(self, episode_set: int = 0) -> Rollouts:
         return score_policy(
@@ -68,7 +71,10 @@ class Presentation(Parameters):
     """How an environment is shown to the learner."""
 
     reward_scale: float = 1.0
-    rate_steps: int = 1  # on XRudder-v0, the steps for which training holds each servo rate
+    correct_autopilot: bool = False  # on XRudder-v0: actions are added to the autopilot's
+    hold: int = 1  # steps for which training keeps each correction
+    heading_cost: float = 0.0  # taken from the training reward, per radian of error
+    depth_cost: float = 0.0  # and per metre
 
 
 def _build(algorithm: str, settings: Mapping[str, Any]) -> tuple[Learner, Presentation]:
@@ -101,9 +107,12 @@ def fit_policy(
         raise InputError(f"{algorithm} cannot take the actions of {env_id}; use {', '.join(able)}")
     discrete = isinstance(actions, gym.spaces.Discrete)
     run = PolicyRun(algorithm, env_id, vehicle, discrete, settings)
-    if not discrete:
-        stride = presentation.rate_steps
-        env = ServoRates(env, vehicle, stride)
+    if presentation.correct_autopilot:
+        if discrete:
+            raise InputError(f"{env_id} has no autopilot to correct")
+        stride = presentation.hold
+        env = ErrorCosts(env, presentation.heading_cost, presentation.depth_cost)
+        env = Corrections(env, Autopilot(vehicle), stride)
 
     def validate(step: int) -> None:
         run.metrics = run.score(VALIDATION_SET).means()

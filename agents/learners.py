@@ -98,7 +98,7 @@ class DQNLearner(ReplayLearner):
     target_update_interval: int = 10_000
     epsilon_start: float = 1.0
     epsilon_min: float = 0.05
-    epsilon_decay: float = 0.998  # per finished episode, counted over all environments
+    epsilon_decay: float = 0.99  # per finished episode, counted over all environments
 
     def epsilon(self, episodes: int) -> float:
         return max(self.epsilon_min, self.epsilon_start * self.epsilon_decay**episodes)
@@ -191,7 +191,7 @@ class PPOLearner(A2CLearner):
     def _algorithm(self, env: Any, network: dict[str, Any], **common: Any) -> Any:
         from stable_baselines3 import PPO
 
-        updates = {"batch_size": self.batch_size, "n_epochs": self.n_epochs}
+        updates: dict[str, Any] = {"batch_size": self.batch_size, "n_epochs": self.n_epochs}
         return PPO("MlpPolicy", env, **updates, **self._on_policy(network), **common)
 
 
@@ -205,7 +205,7 @@ class SACLearner(ReplayLearner):
     def _algorithm(self, env: Any, network: dict[str, Any], **common: Any) -> Any:
         from stable_baselines3 import SAC
 
-        own = {"ent_coef": self.ent_coef, "tau": self.tau, "policy_kwargs": network}
+        own: dict[str, Any] = {"ent_coef": self.ent_coef, "tau": self.tau, "policy_kwargs": network}
         return SAC("MlpPolicy", env, **own, **self._replay(), **common)
 
     def _layers(self, policy: Any) -> Layers:

@@ -55,7 +55,8 @@ class SB3VecEnv(VecEnv):
         self.env.close()
 
     def get_images(self) -> list[np.ndarray | None]:
-        return list(self.env.render() or [])
+        frames: Any = self.env.render()
+        return list(frames or [])
 
     # The environments are one object, so each of them answers with that object's attribute.
 

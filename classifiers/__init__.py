@@ -7,10 +7,11 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     submod_attrs={
         "bp": ["BP"],
         "fused": ["CNN", "FCN", "ResNet"],
+        "imputers": ["KNNImputer", "LinearImputer", "MeanImputer"],
+        "mc_fcnn": ["MCFCNN"],
+        "rf_mice": ["RFMICE"],
         "shortcuts": ["FirstRow", "Majority"],
         "sklearn_rows": ["SklearnRows"],
         "svm": ["SVM"],
-        "mc_fcnn": ["MCFCNN"],
-        "rf_mice": ["RFMICE"],
     },
 )

@@ -3,7 +3,7 @@
 import abc
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -50,9 +50,11 @@ class ConvolutionalDiagnoser(Diagnoser):
     length: int = 196
     channels: list[str] | None = None
     epochs: int = 150
-    max_updates: int = 3000
+    max_updates: int = 6000
     batch_size: int = 16
     learning_rate: float = 0.001
+
+    _network = cast(nn.Module | None, None)  # built from `arrays_` when first needed
 
     @abc.abstractmethod
     def _layers(self, channels: int, classes: int) -> list[nn.Module]:
@@ -89,10 +91,12 @@ class ConvolutionalDiagnoser(Diagnoser):
         layers = self._layers(len(self._needed_channels()), len(self.classes_))
         return nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    def updates_for(self, cases: int) -> int:
+        return min(self.epochs * math.ceil(cases / self.batch_size), self.max_updates)
+
     def _fit(self, X: Collection, labels: np.ndarray, tracker: Tracker) -> None:
         series = self._series(X)
         self.arrays_.update(vars(Scaler.fit(series)))
-        updates = min(self.epochs * math.ceil(len(X) / self.batch_size), self.max_updates)
 
         def export() -> None:
             state = network.state_dict()
@@ -105,7 +109,7 @@ class ConvolutionalDiagnoser(Diagnoser):
                 network,
                 self._inputs(series),
                 labels,
-                updates,
+                self.updates_for(len(X)),
                 self.batch_size,
                 self.learning_rate,
                 tracker,
@@ -113,7 +117,7 @@ class ConvolutionalDiagnoser(Diagnoser):
             )
 
     def restore(self, classes: Any, arrays: Any) -> Any:
-        self._network: nn.Module | None = None
+        self._network = None
         return super().restore(classes, arrays)
 
     @property

@@ -2,26 +2,25 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from auv_envs.data.cases import Collection, as_collection, same_form
-from auv_envs.evaluation.estimator import Estimator
+from auv_envs.data.cases import Collection, as_collection
 from auv_envs.evaluation.seeding import seeded_clone
 from auv_envs.vehicle.jit import in_shares
 from auv_envs.vehicle.randomness import draw_seed
 from classifiers.forest import forest_predict
+from classifiers.imputers import Imputer
 
 
 @dataclass(kw_only=True, eq=False)
-class RFMICE(Estimator):
-    """Fills each dive from its own rows alone, so `fit` learns nothing.
+class RFMICE(Imputer):
+    """Fills each dive from its own rows alone.
 
     A chain fills the gaps with random observed values, then for `max_iter` rounds predicts each
-    incomplete channel from the others. `transform` averages `n_imputations` chains. A channel
-    with no value at all becomes `fill_value`. A scikit-learn regressor given as `estimator`
-    replaces the forest of `n_estimators` trees.
+    incomplete channel from the others. `transform` averages `n_imputations` chains.
+    A scikit-learn regressor given as `estimator` replaces the forest of `n_estimators` trees.
 
     >>> dive = np.array([[0, 0, 0, 0, 5, 5, 5, 5.0], [1, 1, 1, 1, 9, 9, 9, np.nan]])
     >>> RFMICE().fit_transform([dive])[0][1].round()
@@ -32,26 +31,18 @@ class RFMICE(Estimator):
     max_iter: int = 3
     n_estimators: int = 100
     estimator: Any = None
-    fill_value: float | None = 0.0
-
-    def fit(self, X: Any = None, y: Any = None) -> Self:
-        return self
-
-    def fit_transform(self, X: Any, y: Any = None) -> Collection:
-        return self.transform(X)
-
-    def transform(self, X: Any) -> Collection:
-        X = as_collection(X)
-        return _filled(X, [np.mean(chains, axis=0) for chains in self._impute(X)])
 
     def chains(self, X: Any) -> list[Collection]:
         """The `n_imputations` single imputations, each shaped like `X`."""
+        self.check_params()
         X = as_collection(X)
-        return [_filled(X, values) for values in zip(*self._impute(X), strict=True)]
+        return [self._filled(X, chain) for chain in zip(*self._impute(X), strict=True)]
+
+    def _estimates(self, X: Collection) -> list[np.ndarray]:
+        return [np.mean(chains, axis=0) for chains in self._impute(X)]
 
     def _impute(self, X: Collection) -> list[list[np.ndarray]]:
-        """Per dive and chain, the values of the missing cells."""
-        self.check_params()
+        """Per dive, each chain's completed copy."""
         # Every dive takes the same seeds, so its result does not depend on its batch.
         seeds = np.random.SeedSequence(self.random_state).spawn(self.n_imputations)
         values = [[np.empty(0)] * len(seeds) for _ in X]
@@ -67,7 +58,6 @@ class RFMICE(Estimator):
     def _chain(self, dive: np.ndarray, seed: np.random.SeedSequence) -> np.ndarray:
         generator, missing = np.random.default_rng(seed), np.isnan(dive)
         current, present = dive.astype(np.float64), np.flatnonzero(~missing.all(axis=1))
-        current[missing] = self.fill_value
         incomplete = present[missing[present].any(axis=1)]
         for channel in incomplete:
             gaps = missing[channel]
@@ -77,7 +67,7 @@ class RFMICE(Estimator):
             current[channel, gaps] = self._predict(
                 others[:, ~gaps], current[channel, ~gaps], others[:, gaps], draw_seed(generator)
             )
-        return current[missing]
+        return current
 
     def _predict(
         self, features: np.ndarray, target: np.ndarray, queries: np.ndarray, seed: np.uint64
@@ -88,17 +78,3 @@ class RFMICE(Estimator):
             return forest_predict(features, target, queries, self.n_estimators, seed)
         regressor = seeded_clone(self.estimator, int(seed) % 2**32)
         return regressor.fit(features.T, target).predict(queries.T)
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import TransformerTags
-
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags, tags.requires_fit = TransformerTags(), False
-        return tags
-
-
-def _filled(X: Collection, values: Any) -> Collection:
-    dives = [dive.copy() for dive in X]
-    for dive, cells in zip(dives, values, strict=True):
-        dive[np.isnan(dive)] = cells
-    return same_form(dives, X)

@@ -15,7 +15,7 @@ from auv_envs.evaluation.row_diagnoser import RowDiagnoser
 from auv_envs.evaluation.tracking import Tracker
 
 # Candidates for C, and for gamma times the number of channels.
-_GRIDS = {
+_GRIDS: dict[str, tuple[list[float], list[float]]] = {
     "linear": ([0.1, 1, 10, 100], [1]),
     "poly": ([1, 10, 100, 1000], [1, 4]),
     "rbf": ([1, 10, 100, 1000], [1, 4, 16]),
@@ -90,7 +90,9 @@ class SVM(RowDiagnoser):
         from sklearn.svm import SVC
 
         gamma /= rows.shape[1]
-        machine = SVC(C=C, kernel=self.kernel, gamma=gamma, coef0=1, max_iter=_ITERATIONS)
+        machine = SVC(
+            C=C, kernel=self.kernel, gamma=gamma, coef0=1, max_iter=_ITERATIONS, random_state=0
+        )
         with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
             return export_machine(machine.fit(rows, labels))
 

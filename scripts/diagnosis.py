@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit, Option, echo
 
 from . import options, output
 
@@ -184,9 +184,16 @@ def plot(
 
     if out.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{out} must end in .png, .svg or .pdf")
-    schema = infer_schema(logs[0], vehicle and Vehicle.load(vehicle))
+    schema = infer_schema(logs[0], Vehicle.load(vehicle) if vehicle else None)
     plot_dives({str(log): read_log(log, schema) for log in logs}, schema).savefig(out)
     output.tell(f"Saved {out}")
+
+
+def vehicle() -> None:
+    """Print the REMUS 100 file, to start your own vehicle's from."""
+    from auv_envs.vehicle.description import REMUS_100
+
+    echo(REMUS_100.read_bytes(), nl=False)
 
 
 def models() -> None:

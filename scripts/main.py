@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import demo, diagnosis, output, policy
+from . import demo, diagnosis, output, policy, reproduce
 
 app = typer.Typer(
     help="Tell what is wrong with an autonomous underwater vehicle.",
@@ -20,7 +20,9 @@ for command in (
     diagnosis.evaluate,
     diagnosis.compare,
     diagnosis.diagnose,
+    reproduce.reproduce,
     diagnosis.plot,
+    diagnosis.vehicle,
     diagnosis.models,
 ):
     app.command()(command)

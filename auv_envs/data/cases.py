@@ -47,7 +47,7 @@ def same_form(cases: Iterable[np.ndarray], like: Collection) -> Collection:
 
 def fingerprint(dive: np.ndarray) -> str:
     """A dive's identity: it follows the values, through any renaming or rewriting of the file."""
-    return hashlib.sha256(np.ascontiguousarray(dive.T, np.float32)).hexdigest()[:16]
+    return hashlib.sha256(np.ascontiguousarray(dive.T, np.float32).data).hexdigest()[:16]
 
 
 @dataclass(frozen=True, eq=False)

@@ -67,7 +67,7 @@ def _from_dates(table: Table, at: int) -> np.ndarray:
 def _spread(steps: np.ndarray, rate: float | None) -> np.ndarray:
     """Times for rows that share the ticks of a coarse clock: even, but for skipped ticks."""
     ticks = np.flatnonzero(steps)
-    tick = steps[ticks].min()
+    tick = min(steps[ticks].min(), 1.0)
     own_rate = np.median(np.diff(ticks)) / tick if len(ticks) > 1 else None
     # Counting rows between ticks is rough, so a rate near the expected one is taken to be it.
     if own_rate is None or (rate and 0.75 < own_rate / rate < 1.33):

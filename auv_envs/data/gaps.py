@@ -41,7 +41,7 @@ def interpolate(case: np.ndarray, periods: Sequence[float | None] | None = None)
     filled = case.copy()
     for channel in np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1)):
         gaps, known = np.flatnonzero(missing[channel]), np.flatnonzero(~missing[channel])
-        period = periods[channel] if periods else None
+        period = periods[int(channel)] if periods else None
         filled[channel, gaps] = values_at(gaps, known, case[channel, known], period)
     return filled
 

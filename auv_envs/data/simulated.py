@@ -64,11 +64,11 @@ def paper_dives(vehicle: Vehicle, missions: int | None = None) -> Cases:
     return _labelled(fly(vehicle, CALM, tails, seeds, None if missions else PAPER_LEGS), vehicle)
 
 
-def residual_samples(dives: Cases) -> Cases:
+def residual_samples(dives: Cases, every: int = 1) -> Cases:
     """Each dive cut into cases of one residual sample."""
     assert dives.schema.vehicle is not None
     schema = residual_schema(dives.schema.vehicle)
-    series = [from_log(log, schema) for log in dives.X]
+    series = [from_log(log, schema)[:, ::every] for log in dives.X]
     source = np.repeat(np.arange(len(dives)), [part.shape[1] for part in series])
     return Cases(
         np.concatenate(series, axis=1).T[:, :, None],

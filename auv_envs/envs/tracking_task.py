@@ -35,7 +35,7 @@ MAX_DEPTH_ERROR, MAX_TILT = 20.0, math.radians(60)
 HEALTHY_SHARE, SECOND_FAULT_SHARE, LATEST_ONSET, LONGEST_RAMP = 0.2, 0.1, 30.0, 10.0
 
 # What `info` holds, as places in one array.
-TRUTH = {
+TRUTH: dict[str, int | slice] = {
     "depth_error": 0,
     "heading_error": 1,
     "setpoint": slice(2, 4),

@@ -56,7 +56,7 @@ class NativeVectorEnv(VectorEnv):
         seeds: Any = seed
         if seed is None:
             seeds = [None] * self.num_envs
-        elif np.ndim(seed) == 0:
+        elif np.ndim(seeds) == 0:
             super().reset(seed=int(seeds))
             seeds = range(int(seeds), int(seeds) + self.num_envs)
         elif len(seeds) != self.num_envs:

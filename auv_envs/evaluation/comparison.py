@@ -142,7 +142,7 @@ def _fit(entrant: Entrant, split: Split, dataset: Dataset, folder: Path) -> dict
 def _digest(cases: Cases) -> str:
     digest = hashlib.sha256(repr((cases.schema.to_dict(), cases.y.tolist())).encode())
     for case in cases.X:
-        digest.update(np.ascontiguousarray(case.T))
+        digest.update(np.ascontiguousarray(case.T).data)
     return digest.hexdigest()
 
 

@@ -3,7 +3,7 @@
 import base64
 import csv
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -40,18 +40,20 @@ class Table:
         return format(value, specification) if isinstance(value, float) else str(value)
 
     def to_csv(self) -> str:
+        flat = [dict(_flattened(row)) for row in self.rows]
+        columns = list(dict.fromkeys(column for row in flat for column in row))
         text = io.StringIO()
-        lines = [self.columns, *([row.get(column) for column in self.columns] for row in self.rows)]
-        ranges = [any(isinstance(line[i], tuple) for line in lines) for i in range(len(lines[0]))]
-        for number, line in enumerate(lines):
-            cells: list[Any] = []
-            for value, is_range in zip(line, ranges, strict=True):
-                if is_range:
-                    cells += (value or (None, None)) if number else (f"{value} from", f"{value} to")
-                else:
-                    cells.append(value)
-            csv.writer(text).writerow(map(_inert, cells))
+        lines: list[Any] = [columns, *(map(row.get, columns) for row in flat)]
+        csv.writer(text).writerows(map(_inert, line) for line in lines)
         return text.getvalue()
+
+
+def _flattened(row: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for column, value in row.items():
+        if isinstance(value, tuple):
+            yield from zip((f"{column} from", f"{column} to"), value, strict=True)
+        elif value is not None:
+            yield column, value
 
 
 def _inert(value: Any) -> Any:

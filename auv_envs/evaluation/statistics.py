@@ -28,7 +28,7 @@ def mean_interval(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
 
 def paired_p_values(scores: np.ndarray) -> np.ndarray:
     """For scores (models, dives): each pair's two-sided p-value by random sign flips."""
-    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (_FLIPS, scores.shape[1]))
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (_FLIPS, scores.shape[1]))
     flipped, observed = signs @ scores.T, scores.sum(axis=1)
     chance = np.abs(flipped[:, :, None] - flipped[:, None, :])
     as_large = chance >= np.abs(observed[:, None] - observed) - 1e-9

@@ -57,7 +57,7 @@ def accuracy_table(comparison: "Comparison") -> Table:
 
 def _ties(comparison: "Comparison") -> list[str]:
     ranked = sorted(comparison.rows, key=lambda row: -row["accuracy"])
-    notes, named = [], set()
+    notes, named = [], set[str]()
     for rank, row in enumerate(ranked):
         tied = [
             other["model"] for other in ranked[rank + 1 :] if other["model"] in row["tied_with"]

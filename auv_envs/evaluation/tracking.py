@@ -51,8 +51,13 @@ class Tracker:
 
     def hyperparameters(self, parameters: Mapping[str, Any], results: dict[str, float]) -> None:
         if self.folder:
+            from torch.utils.tensorboard.summary import hparams
+
             plain = {k: v if isinstance(v, int | float) else str(v) for k, v in parameters.items()}
-            self._writer.add_hparams(plain, results, run_name=".", global_step=self.step)
+            # add_hparams would open a second event file.
+            for summary in hparams(plain, results):
+                self._writer.file_writer.add_summary(summary)
+            self.scalars(results, self.step)
 
     def __enter__(self) -> Self:
         return self

@@ -156,7 +156,7 @@ def runge_kutta(
 ) -> tuple[Vector, Vector]:
     """One fourth-order step, while the blades move steadily from `start` to `end`."""
     next_eta, next_nu = eta, nu
-    eta_rate = nu_rate = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    eta_rate, nu_rate = eta, nu  # placeholders, which the first stage multiplies by zero
     for share, weight in ((0.0, 1 / 6), (0.5, 1 / 3), (0.5, 1 / 3), (1.0, 1 / 6)):
         stage_eta, stage_nu = add(eta, eta_rate, share * dt), add(nu, nu_rate, share * dt)
         trig = trigonometry(stage_eta[3], stage_eta[4], stage_eta[5])

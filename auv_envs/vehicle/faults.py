@@ -60,7 +60,8 @@ class Fault:
 def tail_with(faults: Any) -> Record:
     """The record that kernels read, from a fault or its keyword dictionary, or a list of them."""
     tail = np.zeros(1, TAIL)[0]
-    for given in [faults] if isinstance(faults, Fault | Mapping | str) else faults or []:
+    listed: Any = [faults] if isinstance(faults, Fault | Mapping | str) else faults or []
+    for given in listed:
         try:
             fault = given if isinstance(given, Fault) else Fault(**given)
         except TypeError as error:

@@ -18,8 +18,10 @@ Record: TypeAlias = Any
 Vector: TypeAlias = tuple[float, ...]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_config: Any = numba.config  # its settings are made at run time
+
 # The cores that this process may use; joblib lowers it in its workers.
-THREADS: int = numba.config.NUMBA_NUM_THREADS
+THREADS: int = _config.NUMBA_NUM_THREADS
 
 # Kernels allocate nothing, so they run without reference counts, which would dominate small loops.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
@@ -34,7 +36,7 @@ def _cache_folder() -> Path | None:
     """
     sources = sorted(Path(__file__).parent.glob("*.py"))
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-    root = numba.config.CACHE_DIR or platformdirs.user_cache_dir("auvdiag")
+    root = _config.CACHE_DIR or platformdirs.user_cache_dir("auvdiag")
     folder = Path(root, digest[:16])
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -49,11 +51,11 @@ def kernel(function: Function) -> Function:
     if folder is None:
         return cast(Function, _compile(function))
     # Numba reads the setting as it decorates, so other code's caches stay where they were.
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    users_folder, _config.CACHE_DIR = _config.CACHE_DIR, str(folder)
     try:
         return cast(Function, _compile(function, cache=True))
     finally:
-        numba.config.CACHE_DIR = users_folder
+        _config.CACHE_DIR = users_folder
 
 
 def inlined(function: Function) -> Function:

@@ -137,9 +137,9 @@ def advance(sim: Record, c: Record, command: Vector) -> None:
 
     s = sim.state
     eta, nu = (s[0], s[1], s[2], s[3], s[4], s[5]), (s[6], s[7], s[8], s[9], s[10], s[11])
-    eta, nu = runge_kutta(sim.hull, eta, nu, start, effective_angles(sim), detached, DT)
+    next_eta, next_nu = runge_kutta(sim.hull, eta, nu, start, effective_angles(sim), detached, DT)
     for i in range(6):
-        s[i], s[6 + i] = eta[i], nu[i]
+        s[i], s[6 + i] = next_eta[i], next_nu[i]
     s[5] = wrap(s[5])
     _drift(sim, sea)
 

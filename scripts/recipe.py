@@ -1,0 +1,37 @@
+"""What the papers' recipes share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from auv_envs.data.cases import Dataset
+from auv_envs.evaluation.comparison import Comparison, Entrant, compare, entrants_with
+from auv_envs.evaluation.jobs import folder_name
+
+from . import output
+
+
+@dataclass(frozen=True)
+class Plan:
+    out: Path
+    quick: bool
+    repeats: int
+    seed: int
+    settings: Mapping[str, Any]
+    workers: int | None
+
+    def entrants(self, names: Sequence[str], when_quick: Mapping[str, Any]) -> dict[str, Entrant]:
+        settings = {**(when_quick if self.quick else {}), **self.settings}
+        return {entrant.label: entrant for entrant in entrants_with(names, settings)}
+
+    def compare(
+        self, entrants: Sequence[Entrant], dataset: Dataset, stage: str, **options: Any
+    ) -> Comparison:
+        options = {"repeats": self.repeats, "seed": self.seed, "workers": self.workers, **options}
+        with output.progress_bar(f"Training: {stage}") as on_progress:
+            folder = self.out / folder_name(stage)
+            return compare(entrants, dataset, folder, on_progress=on_progress, **options)
+
+    def announce(self, minutes: float) -> None:
+        output.tell(f"Expected time on two cores: about {max(1, round(minutes))} min.")

@@ -1,0 +1,79 @@
+import json
+import os
+from pathlib import Path
+
+# Test workers share the cores. Numba keeps two threads, so that its threaded paths run.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="2")
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from auv_envs.data import Schema, write_log
+from auv_envs.data.simulated import sea_dives
+from auv_envs.vehicle.description import Vehicle
+from auv_envs.vehicle.sea import AT_SEA
+from auvdiag_cli.main import main
+
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+TONES = {"fast": 1.0, "normal": 0.1, "slow": 0.3}
+TONE_SCHEMA = Schema(("a", "b", "c"), rate=10.0)
+
+
+def tones(per_class=6, steps=40, seed=0):
+    """Dives whose class shows in each row's level and in the frequency over time."""
+    generator = np.random.default_rng(seed)
+    X, y = [], []
+    for level, (label, frequency) in enumerate(TONES.items()):
+        for _ in range(per_class):
+            wave = np.sin(frequency * np.arange(steps) + generator.uniform(0, 6))
+            dive = np.stack([wave, 100 + 3 * level + wave / 2, np.full(steps, level % 2)])
+            X.append(dive + generator.normal(0, 0.1, dive.shape))
+            y.append(label)
+    return np.array(X), np.array(y)
+
+
+def write_dives(folder, X, y, schema=TONE_SCHEMA):
+    for index, (dive, label) in enumerate(zip(X, y, strict=True)):
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        write_log(folder / label / f"{index:02}.csv", dive, schema)
+    return folder
+
+
+@pytest.fixture
+def tone_folder(tmp_path):
+    return write_dives(tmp_path / "tones", *tones())
+
+
+@pytest.fixture(scope="session")
+def remus():
+    return Vehicle.load()
+
+
+@pytest.fixture(scope="session")
+def dives(remus):
+    return sea_dives(remus, AT_SEA, 18, "export")
+
+
+@pytest.fixture(scope="session")
+def haizhe():
+    if "HAIZHE_DIR" not in os.environ:
+        pytest.skip("HAIZHE_DIR is not set")
+    return Path(os.environ["HAIZHE_DIR"])
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run a command in a scratch folder, and give its output, parsed if it is JSON."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        actual = main([str(argument) for argument in arguments])
+        out, run.messages = capsys.readouterr()
+        assert actual == status, run.messages
+        return [json.loads(line) for line in out.splitlines()] if "--json" in arguments else out
+
+    return run

@@ -1,0 +1,189 @@
+"""What every environment must do."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from stable_baselines3.common import env_checker
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+
+import auv_envs
+from agents import SB3VecEnv
+
+OPTIONS = {"XRudderQuiz-v0": {}, "XRudderSeaQuiz-v0": {"dives": 45}, "XRudder-v0": {}}
+every_environment = pytest.mark.parametrize("env_id", OPTIONS)
+
+
+def make(env_id, **options):
+    return gym.make(env_id, **OPTIONS[env_id], **options)
+
+
+def make_vec(env_id, count, **options):
+    return gym.make_vec(env_id, count, **OPTIONS[env_id], **options)
+
+
+def rollout(env, seed, steps):
+    env.action_space.seed(0)
+    first, _ = env.reset(seed=seed)
+    return [(first,), *(env.step(env.action_space.sample()) for _ in range(steps))]
+
+
+def python(code, **options):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@every_environment
+def test_both_checkers_pass_without_a_warning(env_id):
+    with warnings.catch_warnings(action="error"):
+        check_env(make(env_id).unwrapped)
+        env_checker.check_env(make(env_id))
+
+
+@every_environment
+def test_a_seed_repeats_a_rollout_in_fresh_arrays(env_id):
+    env = make(env_id)
+    first, again, other = ([step[0] for step in rollout(env, seed, 20)] for seed in (1, 1, 2))
+    np.testing.assert_array_equal(first, again)
+    assert not np.array_equal(first, other)
+    assert not any(np.shares_memory(a, b) for a in first for b in again)
+
+
+@every_environment
+def test_vector_and_single_agree_across_episode_ends(env_id):
+    options = {"max_episode_steps": 350}
+    native = make_vec(env_id, 6, **options)
+    singles = make_vec(env_id, 6, vectorization_mode="sync", **options)
+    assert type(native).__module__.startswith("auv_envs")
+    assert native.metadata["autoreset_mode"] == singles.metadata["autoreset_mode"]
+    ours, theirs = rollout(native, 3, 800), rollout(singles, 3, 800)
+    assert sum((step[2] | step[3]).sum() for step in ours[1:]) >= 12
+    for a, b in zip(ours, theirs, strict=True):
+        for own, reference in zip(a[:4], b[:4], strict=True):
+            np.testing.assert_array_equal(own, reference)
+    for a, b in zip(ours[1::25], theirs[1::25], strict=True):
+        for key in [key for key in b[4] if not key.startswith("_")]:
+            np.testing.assert_array_equal(a[4][key][b[4][f"_{key}"]], b[4][key][b[4][f"_{key}"]])
+
+
+@every_environment
+def test_the_adapter_acts_as_sb3s_own_vector_environment(env_id):
+    ours = SB3VecEnv(make_vec(env_id, 3, max_episode_steps=30))
+    theirs = DummyVecEnv([lambda: make(env_id, max_episode_steps=30)] * 3)
+    for env in (ours, theirs):
+        env.seed(5)
+    np.testing.assert_array_equal(ours.reset(), theirs.reset())
+    ours.env.action_space.seed(0)
+    ends = 0
+    for _ in range(70):
+        actions = ours.env.action_space.sample()
+        a, b = ours.step(actions), theirs.step(actions)
+        for own, reference in zip(a[:3], b[:3], strict=True):
+            np.testing.assert_array_equal(own, reference)
+        for index in np.flatnonzero(a[2]):
+            ends += 1
+            for key in ("terminal_observation", "TimeLimit.truncated"):
+                np.testing.assert_array_equal(a[3][index][key], b[3][index][key])
+    assert ends >= 6
+
+
+@every_environment
+def test_bad_actions_are_refused(env_id):
+    single, vector = make(env_id).unwrapped, make_vec(env_id, 2)
+    single.reset(seed=0)
+    with pytest.raises(gym.error.ResetNeeded):
+        vector.step(vector.action_space.sample())
+    vector.reset(seed=0)
+    bad = np.full(4, np.nan) if single.action_space.shape else 99
+    for env, action in ((single, bad), (vector, [bad, bad]), (vector, [])):
+        with pytest.raises(auv_envs.InputError):
+            env.step(action)
+
+
+def summary_of_rollout(env_id):
+    """Actions come from arithmetic, so that no library's sampler is part of the record."""
+    env = gym.make_vec(env_id, 8)
+    observations, _ = env.reset(seed=0)
+    record = [observations[0, :9].tolist()]
+    rewards = np.zeros(8)
+    for step in range(1, 1301):
+        phase = step * np.arange(1, 9)
+        if env_id == "XRudder-v0":
+            actions = auv_envs.Autopilot()(observations) + 0.1 * np.sin(0.01 * phase)[:, None]
+        else:
+            actions = phase // 8 % env.single_action_space.n
+        observations, reward, *_ = env.step(actions)
+        rewards += reward
+        if step % 260 == 0:
+            record += [observations.mean(axis=0).tolist(), rewards.tolist()]
+    return [round(value, 5) for part in record for value in part]
+
+
+@every_environment
+def test_behaviour_is_that_of_the_stored_rollout(env_id):
+    """If this fails on purpose, raise the ID's version: people publish on these."""
+    stored = json.loads((Path(__file__).parent / "rollouts" / f"{env_id}.json").read_text())
+    np.testing.assert_allclose(summary_of_rollout(env_id), stored, rtol=1e-4, atol=2e-4)
+
+
+def test_results_do_not_depend_on_the_thread_count():
+    code = """
+import gymnasium as gym, hashlib, auv_envs.data
+env = gym.make_vec("auv_envs:XRudder-v0", 1024, max_episode_steps=20)
+observations, _ = env.reset(seed=0)
+for _ in range(50):
+    observations, *_ = env.step(observations[:, :4])
+dives = auv_envs.data.load_dataset("xrudder-sea", dives=18).train.dives
+print(hashlib.sha256(observations).hexdigest(), *dives)
+"""
+    assert len({python(code, env=os.environ | {"NUMBA_NUM_THREADS": n}) for n in "13"}) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_workers_build_environments_after_the_parent_ran_threads():
+    def build():
+        auv_envs.data.load_dataset("xrudder-sea", dives=18).train.take([0])  # threads, in the child
+        return gym.make("auv_envs:XRudder-v0")
+
+    expected = rollout(gym.make_vec("XRudder-v0", 1024), 0, 1)[0][0][:2]
+    workers = gym.vector.AsyncVectorEnv([build] * 2, context="fork")
+    np.testing.assert_array_equal(workers.reset(seed=0)[0], expected)
+    workers.close()
+    workers = SubprocVecEnv([lambda: gym.make("auv_envs:XRudder-v0")] * 2)
+    workers.seed(0)
+    np.testing.assert_array_equal(workers.reset(), expected)
+    workers.close()
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, auv_envs; print({'numba', 'torch', 'sklearn', 'pandas'} & set(sys.modules))"
+    assert python(code) == "set()"
+
+
+def test_the_cache_follows_edits_and_is_optional(tmp_path):
+    copy = shutil.copytree(Path(auv_envs.__file__).parent, tmp_path / "auv_envs")
+    code = """
+import numpy as np
+from auv_envs.envs.quiz import _deal
+print(_deal(np.ones(1, np.uint64), 1000), sum(_deal.stats.cache_hits.values()))
+"""
+
+    def run(cache):
+        return python(code, cwd=tmp_path, env=os.environ | {"NUMBA_CACHE_DIR": str(cache)}).split()
+
+    dealt, hits = run(tmp_path / "cache")
+    assert (hits, run(tmp_path / "cache")) == ("0", [dealt, "1"])
+    assert run(copy / "errors.py" / "unwritable") == [dealt, "0"]
+    assert not list(copy.rglob("*.nbi"))
+    callee = copy / "vehicle" / "randomness.py"
+    callee.write_text(callee.read_text("utf-8").replace("* count)", "* 0)"), "utf-8")
+    assert run(tmp_path / "cache") == ["0", "0"]
