@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from agents.corrections import Corrections, ErrorCosts, corrected
+from agents.corrections import Corrections, corrected
 from agents.learners import LEARNERS, Layers, Learner
 from auv_envs.envs.baselines import Autopilot
 from auv_envs.errors import InputError
@@ -73,8 +73,16 @@ class Presentation(Parameters):
     reward_scale: float = 1.0
     correct_autopilot: bool = False  # on XRudder-v0: actions are added to the autopilot's
     hold: int = 1  # steps for which training keeps each correction
-    heading_cost: float = 0.0  # taken from the training reward, per radian of error
-    depth_cost: float = 0.0  # and per metre
+    heading_cost: float = 0.0  # per radian of error, where the environment's reward has flattened
+    depth_cost: float = 0.0  # per metre
+
+    def shape(self, rewards: np.ndarray, info: dict[str, Any]) -> np.ndarray:
+        if self.correct_autopilot and (self.heading_cost or self.depth_cost):
+            charge = self.heading_cost * np.abs(info["heading_error"])
+            charge += self.depth_cost * np.abs(info["depth_error"])
+            # Paid as a shrinking bonus: a penalty would make leaving the envelope a relief.
+            rewards = rewards + self.hold * np.maximum(1 - charge, 0)
+        return self.reward_scale * rewards
 
 
 def _build(algorithm: str, settings: Mapping[str, Any]) -> tuple[Learner, Presentation]:
@@ -111,7 +119,6 @@ def fit_policy(
         if discrete:
             raise InputError(f"{env_id} has no autopilot to correct")
         stride = presentation.hold
-        env = ErrorCosts(env, presentation.heading_cost, presentation.depth_cost)
         env = Corrections(env, Autopilot(vehicle), stride)
 
     def validate(step: int) -> None:
@@ -119,7 +126,7 @@ def fit_policy(
         tracker.scalars({f"validation/{name}": mean for name, mean in run.metrics.items()}, step)
 
     tracker.validate = validate
-    learner.learn(env, tracker, run.arrays.update, presentation.reward_scale, stride)
+    learner.learn(env, tracker, run.arrays.update, presentation.shape, stride)
     tracker.hyperparameters(
         {"algorithm": algorithm, "env": env_id, **settings},
         {"final/validation_return": run.metrics["return"]},

@@ -18,20 +18,6 @@ def corrected(
     return (autopilot(observations) + corrections).clip(-1, 1)
 
 
-class ErrorCosts(VectorWrapper):
-    """Charges per radian and per metre of error, where the environment's reward has flattened."""
-
-    def __init__(self, env: VectorEnv, heading: float, depth: float) -> None:
-        super().__init__(env)
-        self._costs = {"heading_error": heading, "depth_error": depth}
-
-    def step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        observations, rewards, terminated, truncated, info = self.env.step(actions)
-        charge = sum(cost * np.abs(info[error]) for error, cost in self._costs.items())
-        # Never below zero, or leaving the envelope would be a relief.
-        return observations, np.maximum(rewards - charge, 0), terminated, truncated, info
-
-
 class Corrections(VectorWrapper):
     """Holds each correction for `steps` steps, or until any episode ends; the rewards add up."""
 

@@ -44,7 +44,7 @@ class Learner(Estimator, abc.ABC):
         env: gym.vector.VectorEnv,
         tracker: Tracker,
         keep: Callable[[Layers], None],
-        reward_scale: float = 1.0,
+        shape: Callable[[np.ndarray, dict[str, Any]], np.ndarray] | None = None,
         stride: int = 1,
     ) -> None:
         """Train, and hand the network to `keep` before each of the tracker's checkpoints.
@@ -60,7 +60,7 @@ class Learner(Estimator, abc.ABC):
             keep(self._layers(algorithm.policy))
             tracker.checkpoint(step)
 
-        adapted = SB3VecEnv(env, reward_scale)
+        adapted = SB3VecEnv(env, shape)
         with seeded(self.random_state) as seed:
             algorithm = self._algorithm(
                 adapted,
@@ -166,7 +166,7 @@ class A2CLearner(Learner):
     steps: int = 600_000
     n_steps: int = 4
     gae_lambda: float = 0.95
-    ent_coef: float = 0.05
+    ent_coef: float = 0.2
     initial_std: float = 1.0  # of continuous actions
 
     def _on_policy(self, network: dict[str, Any]) -> dict[str, Any]:
@@ -185,6 +185,7 @@ class A2CLearner(Learner):
 class PPOLearner(A2CLearner):
     steps: int = 400_000
     n_steps: int = 32
+    ent_coef: float = 0.05
     batch_size: int = 512
     n_epochs: int = 4
 

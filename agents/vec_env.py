@@ -1,11 +1,14 @@
 """A Gymnasium vector environment as Stable-Baselines3's `VecEnv`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import VectorEnv
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+Shape = Callable[[np.ndarray, dict[str, Any]], np.ndarray]
 
 
 class SB3VecEnv(VecEnv):
@@ -14,9 +17,9 @@ class SB3VecEnv(VecEnv):
     Use it as `PPO("MlpPolicy", SB3VecEnv(gym.make_vec("XRudderQuiz-v0", num_envs=64)))`.
     """
 
-    def __init__(self, env: VectorEnv, reward_scale: float = 1.0) -> None:
+    def __init__(self, env: VectorEnv, shape: Shape | None = None) -> None:
         self.env = env
-        self.reward_scale = reward_scale  # for the learner only; episodes report true returns
+        self.shape = shape  # of the rewards that the learner gets; episodes report the true ones
         self.episodes = 0
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
         self._returns = np.zeros(env.num_envs)
@@ -34,9 +37,11 @@ class SB3VecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, terminated, truncated, _ = self.env.step(self._actions)
+        observations, rewards, terminated, truncated, info = self.env.step(self._actions)
         self._returns += rewards
         self._lengths += 1
+        if self.shape:
+            rewards = self.shape(rewards, info)
         done = terminated | truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         if done.any():
@@ -49,7 +54,7 @@ class SB3VecEnv(VecEnv):
             self.episodes += int(done.sum())
             self._returns[done] = self._lengths[done] = 0
             observations, _ = self.env.reset(options={"reset_mask": done})
-        return observations, (rewards * self.reward_scale).astype(np.float32), done, infos
+        return observations, rewards.astype(np.float32), done, infos
 
     def close(self) -> None:
         self.env.close()
