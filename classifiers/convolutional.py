@@ -69,13 +69,13 @@ class ConvolutionalDiagnoser(Diagnoser):
             return self.schema.indices(PAPER_CHANNELS)
         return super()._needed_channels()
 
-    def _judged(self, case: np.ndarray) -> np.ndarray:
-        return case[:, : self.length]
+    def _rows_read(self, steps: int) -> int:
+        return min(steps, self.length)
 
     def _series(self, X: Collection) -> np.ndarray:
         """An array (cases, length, channels), in which only an empty channel is still NaN."""
         needed = self._needed_channels()
-        dives: Any = [self._judged(case)[needed] for case in X]
+        dives: Any = [case[needed, : self.length] for case in X]
         if any(np.isnan(dive).any() for dive in dives):
             from classifiers.rf_mice import RFMICE
 

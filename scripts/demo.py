@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from . import options, output
+from .wording import describe
 
 MISSING = 0.2
 
@@ -44,12 +45,12 @@ def demo(
     output.show(result.rows, report.tables[:1], as_json)
     if as_json:
         for name, verdict in verdicts.items():
-            output.emit({"file": str(log), "run": str(runs[name]), **vars(verdict)})
+            output.emit({"file": str(log), "run": str(runs[name]), **verdict.to_dict()})
         return
     output.say(
         f"\n{log} is an unseen {test.y[index]} dive with {MISSING:.0%} of its cells missing:"
     )
     for name, verdict in verdicts.items():
-        output.say(f"  {name}: {output.describe(verdict)}")
+        output.say(f"  {name}: {describe(verdict, test.schema.rate)}")
     output.say(f"\nReport:  {page}\nCurves:  tensorboard --logdir {out}")
     output.say(f"Verdict: auvdiag diagnose {runs['dqn-d']} {log}")

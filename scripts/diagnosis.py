@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, echo
 
 from . import options, output
+from .wording import describe
 
 
 def simulate(
@@ -152,6 +153,7 @@ def diagnose(
     from auv_envs.evaluation import Run
 
     loaded, failed = Run.load(run), False
+    rate = loaded.schema.rate
     for path in (p for log in logs for p in (log.is_dir() and logs_under(log)) or [log]):
         try:
             log = read_log(path, loaded.schema)
@@ -160,14 +162,11 @@ def diagnose(
             failed = True
             continue
         (verdict,) = loaded.model.diagnose([log])
-        rows = log.shape[1]
         failed |= verdict.reason is not None
         if as_json:
-            output.emit({"file": str(path), **vars(verdict), "rows": rows})
+            output.emit({"file": str(path), **verdict.to_dict(), "rate": rate})
         else:
-            partly = (verdict.rows_judged or rows) < 0.95 * rows
-            note = f", from the first {verdict.rows_judged} of {rows} rows" if partly else ""
-            output.say(f"{path}: {output.describe(verdict)}{note}")
+            output.say(f"{path}: {describe(verdict, rate)}")
     if failed:
         raise Exit(1)
 

@@ -11,7 +11,6 @@ from rich.console import Console
 from rich.table import Table as RichTable
 
 if TYPE_CHECKING:
-    from auv_envs.evaluation.diagnoser import Verdict
     from auv_envs.evaluation.report import Table
 
 _results = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -90,10 +89,3 @@ def show_table(table: "Table") -> None:
 
 def _fitting_width(grid: RichTable) -> int:
     return max(_results.width, sum((column.min_width or 0) + 3 for column in grid.columns))
-
-
-def describe(verdict: "Verdict") -> str:
-    if verdict.reason:
-        return f"{verdict.label}: {verdict.reason}"
-    first, second = sorted(verdict.probabilities.items(), key=lambda item: -item[1])[:2]
-    return f"{first[0]} ({first[1]:.0%}; next {second[0]}, {second[1]:.0%})"

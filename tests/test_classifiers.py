@@ -49,7 +49,7 @@ def test_mc_fcnn_pads_with_the_last_row_and_cuts_at_196(mc_fcnn):
     short, padded = dive[:, :150], np.pad(dive[:, :150], [(0, 0), (0, 46)], "edge")
     a, b, c, d = mc_fcnn.predict_proba([short, padded, dive, dive[:, :196]])
     np.testing.assert_allclose([a, c], [b, d], atol=1e-7)
-    assert mc_fcnn.diagnose([dive])[0].rows_judged == 196
+    assert "first 196 of the 250 rows" in mc_fcnn.diagnose([dive])[0].notes[0]
 
 
 def test_mc_fcnn_fills_gaps_by_rf_mice(mc_fcnn):

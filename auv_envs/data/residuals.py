@@ -1,38 +1,46 @@
 """Observer residuals of a logged dive."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from auv_envs.data.gaps import interpolate
 from auv_envs.data.schema import Schema
 from auv_envs.errors import InputError
-from auv_envs.vehicle.columns import COLUMNS, DEPTH
+from auv_envs.vehicle.columns import COLUMNS
 from auv_envs.vehicle.description import RATE
 
 SETTLING_SECONDS = 1.0
 LONGEST_BRIDGE_SECONDS = 1.0
 
 
-def residuals_of(log: np.ndarray, schema: Schema) -> np.ndarray:
-    """The (9, steps) residuals of an X-rudder log.
+def bridged_rows(log: np.ndarray, schema: Schema, unused: Sequence[str]) -> np.ndarray:
+    """An X-rudder log as (steps, 14) rows with short gaps bridged. Unused channels are zero.
 
-    Short gaps are bridged. A longer one would make the observer see a fault that is not there,
-    so the residuals are NaN during it and until the observer has settled again.
+    Bridging a longer gap would show a fault that is not there, so those rows are all NaN.
     """
+    columns = schema.indices(COLUMNS)
+    rows = np.array(interpolate(log, schema.periods)[columns].T, np.float64, order="C")
+    missing = np.isnan(log)[columns]
+    for name in unused:
+        rows[:, COLUMNS.index(name)] = missing[COLUMNS.index(name)] = 0
+    longest = min(LONGEST_BRIDGE_SECONDS * (schema.rate or RATE), len(rows) - 1)
+    for channel in missing[missing.any(axis=1)]:
+        edges = np.flatnonzero(np.diff(channel, prepend=False, append=False)).reshape(-1, 2)
+        for start, end in edges[edges[:, 1] - edges[:, 0] > longest]:
+            rows[start:end] = np.nan
+    return rows
+
+
+def residuals_of(log: np.ndarray, schema: Schema) -> np.ndarray:
+    """The (9, steps) residuals of an X-rudder log; NaN in a long gap and just after it."""
     from auv_envs.vehicle.observer import residuals
 
     if schema.vehicle is None:
         raise InputError("residuals need a schema that names the vehicle")
     rate = schema.rate or RATE
-    columns = schema.indices(COLUMNS)
-    rows = np.nan_to_num(interpolate(log, schema.periods)[columns], copy=False)
-    result = residuals(schema.vehicle.record, rows, 1 / rate)
-    missing = np.delete(np.isnan(log)[columns], DEPTH, axis=0)  # the observer reads no depth
-    for channel in missing[missing.any(axis=1)]:
-        edges = np.flatnonzero(np.diff(channel, prepend=False, append=False)).reshape(-1, 2)
-        longest = min(LONGEST_BRIDGE_SECONDS * rate, len(channel) - 1)
-        for start, end in edges[edges[:, 1] - edges[:, 0] > longest]:
-            result[:, start : end + round(SETTLING_SECONDS * rate)] = np.nan
-    return result
+    rows = bridged_rows(log, schema, unused=["depth"])
+    return residuals(schema.vehicle.record, rows, 1 / rate, round(SETTLING_SECONDS * rate))
 
 
 def settled(series: np.ndarray, schema: Schema) -> np.ndarray:

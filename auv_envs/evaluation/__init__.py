@@ -7,7 +7,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     submod_attrs={
         "comparison": ["Entrant", "compare"],
         "dive_figure": ["plot_dives"],
-        "diagnoser": ["Diagnoser", "Verdict"],
+        "diagnoser": ["Diagnoser"],
         "harness": ["evaluate", "train"],
         "metrics": ["Scores"],
         "quizzing": ["score_agent"],
@@ -16,5 +16,6 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "row_diagnoser": ["RowDiagnoser"],
         "runs": ["Run"],
         "tracking": ["Tracker"],
+        "verdicts": ["Verdict"],
     },
 )

@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,24 +10,14 @@ import numpy as np
 from auv_envs.data.cases import Collection, as_collection
 from auv_envs.errors import InputError
 from auv_envs.evaluation.estimator import Estimator
+from auv_envs.evaluation.timeline import combine, window_starts
 from auv_envs.evaluation.tracking import Tracker
+from auv_envs.evaluation.verdicts import UNKNOWN, Verdict
 
-UNKNOWN = "unknown"
 Arrays = Mapping[str, np.ndarray]
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """`label` is the best class, or `unknown` with a `reason`."""
-
-    label: Any
-    probabilities: dict[Any, float]
-    reason: str | None = None
-    rows_judged: int | None = None  # counted from the first row
-
-    @property
-    def best(self) -> Any:
-        return max(self.probabilities, key=self.probabilities.__getitem__)
+LONG = 1.6  # times the usual training case; a longer log is judged as a timeline
+_SAMPLE_WINDOW = 200  # rows, for a model that was trained on single samples
+_WINDOWS_AT_ONCE = 256
 
 
 @dataclass(kw_only=True, eq=False)
@@ -50,9 +40,16 @@ class Diagnoser(Estimator, abc.ABC):
     def _needed_channels(self) -> list[int]:
         return list(range(self.n_channels_))
 
-    def _judged(self, case: np.ndarray) -> np.ndarray:
-        """The leading rows of a case that the model reads."""
-        return case
+    def _rows_read(self, steps: int) -> int:
+        """How many leading rows the model reads of a case that long."""
+        return steps
+
+    def _verdicts(self, X: Collection) -> list[Verdict]:
+        classes = self.classes_.tolist()
+        return [
+            Verdict.of(dict(zip(classes, row, strict=True)))
+            for row in self._probabilities(X).tolist()
+        ]
 
     def fit(self, X: Any, y: Any, tracker: Tracker | None = None) -> Self:
         self.check_params()
@@ -66,8 +63,8 @@ class Diagnoser(Estimator, abc.ABC):
             raise InputError(
                 f"X has {len(X[0])} channels; the schema has {len(self.schema.channels)}"
             )
-        shortest = min(self._judged(case).shape[1] for case in X)
-        self.restore(classes, {"shape": np.array([len(X[0]), shortest])})
+        steps = [case.shape[1] for case in X]
+        self.restore(classes, {"shape": np.array([len(X[0]), min(steps), int(np.median(steps))])})
         self._fit(X, labels, tracker or Tracker())
         return self
 
@@ -75,7 +72,7 @@ class Diagnoser(Estimator, abc.ABC):
         """Become the fitted model that had these `classes_` and `arrays_`."""
         self.classes_ = np.asarray(classes)
         self.arrays_ = dict(arrays)
-        self.n_channels_, self.shortest_ = map(int, arrays["shape"])
+        self.n_channels_, self.shortest_, self.usual_steps_ = map(int, arrays["shape"])
         return self
 
     def _checked(self, X: Any) -> Collection:
@@ -99,29 +96,46 @@ class Diagnoser(Estimator, abc.ABC):
         return float(np.mean(self.predict(X) == np.asarray(y)))
 
     def diagnose(self, X: Any) -> list[Verdict]:
+        """A verdict per case. One much longer than the training cases is judged as a timeline."""
         X = self._checked(X)
-        classes, needed = self.classes_.tolist(), self._needed_channels()
-        verdicts = []
-        for case, row in zip(X, self._probabilities(X), strict=True):
-            judged = self._judged(case)
-            reason = self._objection(judged, needed)
-            label = UNKNOWN if reason else classes[row.argmax()]
-            probabilities = dict(zip(classes, row.tolist(), strict=True))
-            verdicts.append(Verdict(label, probabilities, reason, judged.shape[1]))
+        usual = self.usual_steps_ if self.usual_steps_ > 1 else _SAMPLE_WINDOW
+        short = [case for case in X if case.shape[1] < LONG * usual]
+        verdicts = iter(self._screened(X if len(short) == len(X) else short) if short else [])
+        window = self._rows_read(usual)
+        return [
+            next(verdicts) if case.shape[1] < LONG * usual else self._over_time(case, window)
+            for case in X
+        ]
+
+    def _over_time(self, case: np.ndarray, window: int) -> Verdict:
+        starts, verdicts = window_starts(case.shape[1], window), []
+        for some in np.array_split(starts, -(-len(starts) // _WINDOWS_AT_ONCE)):
+            verdicts += self._screened([case[:, start : start + window] for start in some])
+        return combine(verdicts, starts, window, (self.schema and self.schema.rate) or 1.0)
+
+    def _screened(self, X: Collection) -> list[Verdict]:
+        verdicts, needed = self._verdicts(X), self._needed_channels()
+        for index, (case, verdict) in enumerate(zip(X, verdicts, strict=True)):
+            steps, read = case.shape[1], self._rows_read(case.shape[1])
+            if reason := self._objection(case[:, :read], needed):
+                verdicts[index] = Verdict(UNKNOWN, verdict.probabilities, reason)
+            elif read < 0.95 * steps:
+                note = f"this model reads the first {read} of the {steps} rows"
+                verdicts[index] = replace(verdict, notes=(*verdict.notes, note))
         return verdicts
 
     def _objection(self, case: np.ndarray, needed: list[int]) -> str | None:
         """Why this case cannot be judged, if it cannot."""
-        steps, least = case.shape[1], min(self.shortest_ // 4, 100)
+        steps, least = case.shape[1], min(self._rows_read(self.shortest_) // 4, 100)
         if steps < least:
             return f"only {steps} rows; at least {least} are needed"
-        empty = np.isnan(case[needed]).all(axis=1)
-        if empty.any():
-            names = self.schema.channels if self.schema else range(self.n_channels_)
-            return "no values in channel " + ", ".join(
-                str(names[i]) for i in np.array(needed)[empty]
-            )
-        return None
+        empty = [
+            self._channel_name(i) for i in np.array(needed, int)[np.isnan(case[needed]).all(axis=1)]
+        ]
+        return f"no values in channel {', '.join(empty)}" if empty else None
+
+    def _channel_name(self, index: int) -> str:
+        return self.schema.channels[index] if self.schema else str(index)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags

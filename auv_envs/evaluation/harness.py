@@ -17,11 +17,12 @@ from auv_envs.data.schema import Schema
 from auv_envs.data.splits import hold_out
 from auv_envs.errors import InputError
 from auv_envs.evaluation import store
-from auv_envs.evaluation.diagnoser import Diagnoser, Verdict
+from auv_envs.evaluation.diagnoser import Diagnoser
 from auv_envs.evaluation.metrics import Scores
 from auv_envs.evaluation.registry import make_model
 from auv_envs.evaluation.runs import Run, settings_of
 from auv_envs.evaluation.tracking import Tracker
+from auv_envs.evaluation.verdicts import Verdict
 
 _WATCHED_ROWS = 100_000  # scored at each checkpoint
 logger = logging.getLogger("auvdiag")

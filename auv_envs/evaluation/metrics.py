@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-_NORMAL_NAMES = ("normal", "healthy", "nominal", "ok")
+from auv_envs.evaluation.verdicts import is_normal
 
 
 def _ratio(part: Any, whole: Any) -> Any:
@@ -66,7 +66,7 @@ class Scores:
     @property
     def detection(self) -> dict[str, float] | None:
         """Any fault against normal, with a fault as the positive; None without a normal class."""
-        faulty = np.array([str(label).lower() not in _NORMAL_NAMES for label in self.classes])
+        faulty = np.array([not is_normal(label) for label in self.classes])
         if faulty.all():
             return None
         sides = np.stack([~faulty, faulty]).astype(int)

@@ -7,9 +7,10 @@ from typing import Any
 from auv_envs.data.schema import Schema
 from auv_envs.errors import InputError
 from auv_envs.evaluation import store
-from auv_envs.evaluation.diagnoser import Diagnoser, Verdict
+from auv_envs.evaluation.diagnoser import Diagnoser
 from auv_envs.evaluation.estimator import Estimator
 from auv_envs.evaluation.registry import make_model
+from auv_envs.evaluation.verdicts import Verdict
 
 
 def settings_of(model: Estimator) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from auv_envs.vehicle.columns import U
 from auv_envs.vehicle.description import BLADES
 from auv_envs.vehicle.jit import Record, Vector, inlined
 
@@ -27,6 +28,12 @@ def wrap(angle: float) -> float:
 @inlined
 def clip(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
+
+
+@inlined
+def velocities(row: np.ndarray) -> Vector:
+    """`nu` from a log row."""
+    return row[U], row[U + 1], row[U + 2], row[U + 3], row[U + 4], row[U + 5]
 
 
 @inlined

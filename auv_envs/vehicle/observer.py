@@ -11,8 +11,8 @@ import math
 
 import numpy as np
 
-from auv_envs.vehicle.columns import DELTA, PITCH, RESIDUALS, ROLL, P, Q, R, U, V, W
-from auv_envs.vehicle.dynamics import acceleration, pose_rate, trigonometry, wrap
+from auv_envs.vehicle.columns import DELTA, PITCH, RESIDUALS, ROLL
+from auv_envs.vehicle.dynamics import acceleration, pose_rate, trigonometry, velocities, wrap
 from auv_envs.vehicle.jit import Record, inlined, kernel
 
 OBSERVER = np.dtype(
@@ -35,7 +35,7 @@ def _tanh(x: float) -> float:
 def observe(observer: Record, c: Record, row: np.ndarray, dt: float) -> None:
     """Take in one log row and update `observer.residual`."""
     trig = trigonometry(row[ROLL], row[PITCH], 0.0)
-    nu = row[U], row[V], row[W], row[P], row[Q], row[R]
+    nu = velocities(row)
     delta = row[DELTA], row[DELTA + 1], row[DELTA + 2], row[DELTA + 3]
     slope = acceleration(c, trig, nu, delta, (0.0, 0.0, 0.0, 0.0))
     residual, pending = observer.residual, observer.pending
@@ -56,16 +56,20 @@ def observe(observer: Record, c: Record, row: np.ndarray, dt: float) -> None:
 
 @kernel
 def _observe_rows(
-    observer: Record, c: Record, rows: np.ndarray, dt: float, out: np.ndarray
+    observer: Record, c: Record, rows: np.ndarray, dt: float, settling: int, out: np.ndarray
 ) -> None:
+    blind_until = -1
     for step in range(len(rows)):
-        observe(observer, c, rows[step], dt)
+        if math.isnan(rows[step, ROLL]):
+            observer.started, blind_until = 0, step + settling
+        else:
+            observe(observer, c, rows[step], dt)
         for i in range(len(RESIDUALS)):
-            out[step, i] = observer.residual[i]
+            out[step, i] = observer.residual[i] if step > blind_until else math.nan
 
 
-def residuals(c: Record, log: np.ndarray, dt: float) -> np.ndarray:
-    """The (9, steps) residuals of a complete (14, steps) log."""
-    out = np.empty((log.shape[1], len(RESIDUALS)), np.float32)
-    _observe_rows(np.zeros(1, OBSERVER)[0], c, np.array(log.T, np.float64, order="C"), dt, out)
+def residuals(c: Record, rows: np.ndarray, dt: float, settling: int) -> np.ndarray:
+    """The (9, steps) residuals of log rows; NaN at a row of NaN and for `settling` rows after."""
+    out = np.empty((len(rows), len(RESIDUALS)), np.float32)
+    _observe_rows(np.zeros(1, OBSERVER)[0], c, rows, dt, settling, out)
     return out.T
