@@ -15,7 +15,7 @@ import numpy as np
 from auv_envs.errors import InputError
 from auv_envs.evaluation.estimator import Estimator
 from auv_envs.evaluation.perceptron import export_layers
-from auv_envs.evaluation.seeding import seeded
+from auv_envs.evaluation.seeding import seeded, torch_device
 from auv_envs.evaluation.tracking import Tracker
 
 Layers = dict[str, np.ndarray]
@@ -30,6 +30,7 @@ class Learner(Estimator, abc.ABC):
     width: int = 128  # of each of the two hidden layers
     learning_rate: float = 0.003  # at the start; it falls linearly to zero
     gamma: float = 0.0  # in the quiz, an answer has no bearing on the next question
+    device: str = "cpu"  # to train on; the trained policy always runs on the CPU
 
     @abc.abstractmethod
     def _algorithm(self, env: Any, network: dict[str, Any], **common: Any) -> Any:
@@ -72,7 +73,7 @@ class Learner(Estimator, abc.ABC):
                 learning_rate=lambda remaining: self.learning_rate * max(remaining, 0.0),
                 gamma=self.gamma,
                 seed=seed,
-                device="cpu",
+                device=torch_device(self.device),
             )
             # Environment i takes seed + i, so neighbouring seeds would share most episodes.
             adapted.seed(seed * env.num_envs)

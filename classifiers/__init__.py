@@ -1,10 +1,12 @@
-"""MC-FCNN, RF-MICE and the papers' baselines."""
+"""MC-FCNN, RF-MICE, the papers' baselines, and our own diagnosers and imputer."""
 
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
+        "auto": ["Auto"],
+        "autoregressive": ["AutoregressiveImputer"],
         "bp": ["BP"],
         "fused": ["CNN", "FCN", "ResNet"],
         "imputers": ["KNNImputer", "LinearImputer", "MeanImputer"],

@@ -8,36 +8,32 @@ import numpy as np
 
 from auv_envs.data.cases import Collection
 from auv_envs.data.residuals import bridged_rows
-from auv_envs.data.schema import Schema
 from auv_envs.errors import InputError
 from auv_envs.evaluation.diagnoser import Diagnoser
 from auv_envs.evaluation.perceptron import softmax
 from auv_envs.evaluation.tracking import Tracker
 from auv_envs.evaluation.verdicts import Clue, Verdict
+from auv_envs.evaluation.watches import Watch
 from auv_envs.vehicle import balances
-from auv_envs.vehicle.balances import AXES, BLOCK_SECONDS, FAULTS, FIRST_FAULT, SPREAD, UNCERTAIN
+from auv_envs.vehicle.balances import AXES, BLOCK_SECONDS, FAULTS, SPREAD, UNCERTAIN, VEHICLE_TERMS
 from auv_envs.vehicle.columns import COLUMNS
 from auv_envs.vehicle.description import RATE
-from auv_envs.vehicle.evidence import NOISE_MEMORY, WINDOW, blank_evidence, take_log
+from auv_envs.vehicle.evidence import NOISE_MEMORY, UNUSED, WINDOW, blank_evidence, take_log
 from auv_envs.vehicle.jit import Record
-from classifiers.explanations import LABELS, Explanations
+from classifiers.explanations import LABELS, Explanations, can_name, spelled
 
-UNUSED = ("depth", "yaw")
 CONFIDENT = 0.8
 LEAST_LOSS = 0.3
 LEAST_SECONDS = 2.0
 LATE_ONSET_ODDS = 1e-3  # of a fault that begins at one given moment, against one from the start
-MAX_SURGE, MAX_SURGE_PEAK = 0.25, 0.38  # unexplained shares of the thrust
-MAX_SPREADS = 4.0  # of a hull term from its nominal value
+MAX_DRAG = 0.28  # share by which the drag seems wrong, as it does where thrust is lost
+MAX_HULL_ERROR = 30.0  # sum of the squared errors of its terms, each in prior deviations
 MAX_NOISE = 100.0  # times the training dives' variance
+_MISFIT = "no blade fault explains this motion: check the vehicle file and the sensors"
 _TRAINING_SAMPLE = 180
 _ONSETS = 12  # tried at a time
 
 _model_of = functools.cache(balances.make_model)
-
-
-def can_explain(schema: Schema | None, classes: Any) -> bool:
-    return schema is not None and schema.is_xrudder_log and set(classes) <= set(LABELS)
 
 
 def misfit_of(explanations: Explanations, label: int, blocks: int) -> float:
@@ -70,7 +66,7 @@ def _weigh(
     windows.start = starts
     evidence.block.later, evidence.block.later_time = assumed, starts[0] or -1
     if noise is not None:
-        evidence.noise, evidence.noise_weight = noise, NOISE_MEMORY
+        evidence.changes, evidence.changes_weight = noise, NOISE_MEMORY
     take_log(evidence, np.asarray(windows), model, rows, dt)
     return evidence, windows
 
@@ -98,7 +94,7 @@ def _find_onset(model: Record, rows: np.ndarray, dt: float) -> tuple[Record, flo
         low, high, noise = (
             starts[max(best - 1, 0)],
             starts[min(best + 1, _ONSETS - 1)],
-            evidence.noise,
+            evidence.changes,
         )
 
 
@@ -108,7 +104,7 @@ def analyse(model: Record, rows: np.ndarray, dt: float) -> _Analysis:
     # with the best faults so far built in, which also keeps them out of the noise estimate.
     for _ in range(2):
         assumed = explanations.severities(int(explanations.log_odds.argmax()))
-        evidence, (window,) = _weigh(model, rows, dt, [onset], evidence.noise, assumed)
+        evidence, (window,) = _weigh(model, rows, dt, [onset], evidence.changes, assumed)
         explanations = Explanations.of(window.products, assumed)
     log_odds = explanations.log_odds.copy()
     log_odds[1:] += np.log(LATE_ONSET_ODDS) * (onset > 0)
@@ -139,17 +135,17 @@ class BladeDiagnoser(Diagnoser):
         return [analyse(model, bridged_rows(log, self.schema, UNUSED), dt) for log in X]
 
     def _fit(self, X: Collection, labels: np.ndarray, tracker: Tracker) -> None:
-        if not can_explain(self.schema, self.classes_):
+        if not (self.schema and self.schema.is_xrudder_log and can_name(self.classes_)):
             raise InputError("this needs X-rudder logs labelled normal, loss-1, offset-1 and so on")
         chosen = np.random.default_rng(self.random_state).permutation(len(X))[:_TRAINING_SAMPLE]
         analyses = self._analyses([X[index] for index in chosen])
-        noise = np.median([analysis.evidence.noise for analysis in analyses], axis=0)
+        noise = np.median([analysis.evidence.changes[1] for analysis in analyses], axis=0)
         self.arrays_["noise"] = np.maximum(noise, self.model_.noise)
         usual = np.quantile([analysis.misfit for analysis in analyses], 0.9)
         self.arrays_["max_misfit"] = np.array([0.5 + 2 * max(usual, 0)])
 
     def _probabilities(self, X: Collection) -> np.ndarray:
-        own = [LABELS.index(label) for label in self.classes_]
+        own = [LABELS.index(spelled(label)) for label in self.classes_]
         return softmax(np.array([analysis.log_odds[own] for analysis in self._analyses(X)]))
 
     def _verdicts(self, X: Collection) -> list[Verdict]:
@@ -157,16 +153,10 @@ class BladeDiagnoser(Diagnoser):
 
     def _verdict(self, analysis: _Analysis, steps: int) -> Verdict:
         assert self.schema is not None
-        (chances,), label, classes = (
-            softmax(analysis.log_odds[None]),
-            analysis.label,
-            set(self.classes_.tolist()),
-        )
-        shown = {
-            name: p
-            for name, p in zip(LABELS, chances.tolist(), strict=True)
-            if p > 1e-4 or name in classes
-        }
+        (chances,), label = softmax(analysis.log_odds[None]), analysis.label
+        own = {LABELS.index(spelled(name)): name for name in self.classes_.tolist()}
+        listed = dict.fromkeys([*own, *np.flatnonzero(chances > 1e-4).tolist()])
+        shown = {own.get(index, LABELS[index]): float(chances[index]) for index in listed}
         total = sum(shown.values())
         probabilities = {name: p / total for name, p in shown.items()}
         untested = analysis.explanations.untested_blades(label, LEAST_LOSS)
@@ -187,19 +177,28 @@ class BladeDiagnoser(Diagnoser):
         )
 
     def _unexplained(self, analysis: _Analysis) -> str | None:
-        evidence, seconds = analysis.evidence, analysis.evidence.blocks * BLOCK_SECONDS
-        if seconds < LEAST_SECONDS:
+        if analysis.evidence.blocks * BLOCK_SECONDS < LEAST_SECONDS:
             return f"under {LEAST_SECONDS:g} s of the log is whole and fits the vehicle's motion"
-        # Over a few seconds, the noise of the speed itself is a large share of the thrust.
-        surge = evidence.surge_total / (seconds + LEAST_SECONDS)
-        if abs(surge) > MAX_SURGE or evidence.surge_peak > MAX_SURGE_PEAK:
-            side = "low" if surge < 0 else "high"
+        if reason := self._other_vehicle(analysis.evidence, analysis.window):
+            return reason
+        return _MISFIT if analysis.misfit > self.arrays_["max_misfit"][0] else None
+
+    def _other_vehicle(self, evidence: Record, window: Record, faults: Any = 0) -> str | None:
+        """`faults` are severities that the window's balances do not yet include."""
+        errors = window["estimates"][:VEHICLE_TERMS] @ np.r_[-np.zeros(FAULTS) - faults, 1]
+        if abs(drag := errors[UNCERTAIN.index("Xuu")]) > MAX_DRAG:
+            side = "low" if drag > 0 else "high"
             return f"no blade fault explains this: the speed is too {side} for the thrust"
-        hull = analysis.window.estimates[:FIRST_FAULT, FAULTS] / SPREAD
-        if np.abs(hull[:-1]).max() > MAX_SPREADS:
-            term = UNCERTAIN[np.abs(hull[:-1]).argmax()]
-            return f"no blade fault explains this: {term} is far from that of the run's vehicle"
-        too_noisy = (evidence.noise > MAX_NOISE * self.arrays_["noise"]).any()
-        if too_noisy or analysis.misfit > self.arrays_["max_misfit"][0]:
-            return "no blade fault explains this motion: check the vehicle file and the sensors"
-        return None
+        spreads = np.abs(errors) / SPREAD[:VEHICLE_TERMS]
+        if spreads @ spreads > MAX_HULL_ERROR:
+            term = UNCERTAIN[spreads.argmax()]
+            return (
+                f"no blade fault explains this: the hull is not the run's, least of all in {term}"
+            )
+        return _MISFIT if (evidence.changes > MAX_NOISE * self.arrays_["noise"]).any() else None
+
+    def watch(self) -> Watch:
+        from classifiers.blade_watch import BladeWatch
+
+        assert self.schema is not None
+        return BladeWatch(self.schema, self.model_, self._other_vehicle)

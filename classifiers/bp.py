@@ -23,6 +23,7 @@ class BP(RowDiagnoser):
     updates: int = 4000
     batch_size: int = 256
     learning_rate: float = 0.003
+    device: str = "cpu"
 
     def _fit_rows(self, rows: np.ndarray, labels: np.ndarray, tracker: Tracker) -> None:
         from torch import nn
@@ -44,6 +45,7 @@ class BP(RowDiagnoser):
                 self.learning_rate,
                 tracker,
                 export=lambda: self.arrays_.update(export_layers(network)),
+                device=self.device,
             )
 
     def _row_probabilities(self, rows: np.ndarray) -> np.ndarray:

@@ -35,8 +35,14 @@ def same_convolution(inputs: int, outputs: int, kernel: int, groups: int = 1) ->
     )
 
 
+class _MeanOverTime(nn.Module):
+    def forward(self, series: torch.Tensor) -> torch.Tensor:
+        # Unlike AdaptiveAvgPool2d, this passes its gradient back in the channels-last layout.
+        return series.permute(0, 2, 3, 1).flatten(1, 2).mean(dim=1)
+
+
 def pooled_head(features: int, classes: int) -> list[nn.Module]:
-    return [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(features, classes)]
+    return [_MeanOverTime(), nn.Linear(features, classes)]
 
 
 @dataclass(kw_only=True, eq=False)
@@ -53,6 +59,8 @@ class ConvolutionalDiagnoser(Diagnoser):
     max_updates: int = 6000
     batch_size: int = 16
     learning_rate: float = 0.001
+    bfloat16: bool = True  # for training, on a CPU that has it
+    device: str = "cpu"  # to train on; verdicts always come from the CPU
 
     _network = cast(nn.Module | None, None)  # built from `arrays_` when first needed
 
@@ -100,7 +108,9 @@ class ConvolutionalDiagnoser(Diagnoser):
 
         def export() -> None:
             state = network.state_dict()
-            self.arrays_.update({_PREFIX + name: state[name].numpy().copy() for name in state})
+            self.arrays_.update(
+                {_PREFIX + name: state[name].cpu().numpy().copy() for name in state}
+            )
             self._network = None
 
         with seeded(self.random_state):
@@ -114,6 +124,8 @@ class ConvolutionalDiagnoser(Diagnoser):
                 self.learning_rate,
                 tracker,
                 export,
+                self.device,
+                self.bfloat16,
             )
 
     def restore(self, classes: Any, arrays: Any) -> Any:

@@ -1,9 +1,12 @@
 """From a window of blade evidence to named faults, their odds and their severity."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from auv_envs.data.schema import is_normal
 from auv_envs.evaluation.verdicts import Finding
 from auv_envs.vehicle import hypotheses
 from auv_envs.vehicle.balances import FAULTS, PER_BLADE
@@ -23,6 +26,16 @@ LABELS = ["normal", *_LABELS.tolist()]  # such as loss-1, jam-3 or loss-1+offset
 _ORDER = np.argsort(_LABEL_OF, kind="stable")
 _FIRSTS = np.searchsorted(_LABEL_OF[_ORDER], np.arange(len(_LABELS)))
 _LOG_PRIOR = np.log(SECOND_FAULT_ODDS) * np.array([len(members) - 1 for members in _MEMBERS])
+
+
+def spelled(label: Any) -> str:
+    """A user's class name in the spelling of `LABELS`."""
+    return "normal" if is_normal(label) else str(label).lower().replace("_", "-").replace(" ", "-")
+
+
+def can_name(classes: Iterable[Any]) -> bool:
+    names = [spelled(label) for label in classes]
+    return set(names) <= set(LABELS) and len(set(names)) == len(names)
 
 
 @dataclass(frozen=True, eq=False)

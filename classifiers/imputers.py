@@ -14,7 +14,7 @@ from auv_envs.evaluation.estimator import Estimator
 
 @dataclass(kw_only=True, eq=False)
 class Imputer(Estimator, abc.ABC):
-    """`fit` learns nothing, observed cells never change, and an empty channel gets `fill_value`."""
+    """Observed cells never change, and a channel that nothing is known of gets `fill_value`."""
 
     fill_value: float | None = 0.0
 
@@ -26,19 +26,22 @@ class Imputer(Estimator, abc.ABC):
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Collection:
-        return self.transform(X)
+        return self.fit(X).transform(X)
 
     def transform(self, X: Any) -> Collection:
         self.check_params()
         X = as_collection(X)
         return self._filled(X, self._estimates(X))
 
+    def _unfillable(self, missing: np.ndarray) -> Any:
+        return missing.all(axis=1)
+
     def _filled(self, X: Collection, estimates: Any) -> Collection:
         dives = [dive.copy() for dive in X]
         for dive, estimate in zip(dives, estimates, strict=True):
             missing = np.isnan(dive)
             dive[missing] = estimate[missing]
-            dive[missing.all(axis=1)] = self.fill_value
+            dive[self._unfillable(missing)] = self.fill_value
         return same_form(dives, X)
 
     def __sklearn_tags__(self) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from auv_envs.evaluation.seeding import torch_device
 from auv_envs.evaluation.tracking import CHECKPOINTS, REPORTS, Tracker
 
 
@@ -24,9 +25,14 @@ def train_network(
     learning_rate: float,
     tracker: Tracker,
     export: Callable[[], None],
+    device: str,
+    bfloat16: bool = False,
 ) -> None:
     """Train with a rate that falls along a cosine, calling `export` before each checkpoint."""
-    X, y = torch.from_numpy(inputs), torch.from_numpy(labels)
+    network.to(torch_device(device))
+    X, y = torch.from_numpy(inputs).to(device), torch.from_numpy(labels).to(device)
+    # Without these instructions PyTorch emulates bfloat16, which is slower than float32.
+    bfloat16 &= device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     optimizer = torch.optim.Adam(network.parameters(), learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, updates)
     reports, checkpoints = (
@@ -34,7 +40,8 @@ def train_network(
     )
     losses = []
     for step, batch in zip(range(1, updates + 1), _batches(len(y), batch_size), strict=False):
-        loss = nn.functional.cross_entropy(network(X[batch]), y[batch])
+        with torch.autocast("cpu", enabled=bfloat16):
+            loss = nn.functional.cross_entropy(network(X[batch]), y[batch])
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

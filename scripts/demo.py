@@ -19,14 +19,14 @@ def demo(
     settings: options.Settings = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Train DQN-D and MC-FCNN on simulated dives, score them, and diagnose a log with gaps."""
+    """Train and score auto, DQN-D and MC-FCNN on simulated dives, and diagnose a log with gaps."""
     from auv_envs.data import load_dataset, remove_at_random, write_log
     from auv_envs.evaluation import Run
     from auv_envs.evaluation.comparison import compare, entrants_with
     from auv_envs.evaluation.summaries import comparison_report
 
-    names = ["mc-fcnn", "dqn-d"]
-    entrants = entrants_with(names, {"max_updates": 2000, **options.parse_settings(settings)})
+    names = ["mc-fcnn", "dqn-d", "auto"]
+    entrants = entrants_with(names, {"max_updates": 3000, **options.parse_settings(settings)})
     with output.progress_bar(f"Simulating {dives} dives"):
         dataset = load_dataset("xrudder-sea", vehicle=vehicle, dives=dives)
         training, test = dataset.train, dataset.test
@@ -53,4 +53,4 @@ def demo(
     for name, verdict in verdicts.items():
         output.say(f"  {name}: {describe(verdict, test.schema.rate)}")
     output.say(f"\nReport:  {page}\nCurves:  tensorboard --logdir {out}")
-    output.say(f"Verdict: auvdiag diagnose {runs['dqn-d']} {log}")
+    output.say(f"Verdict: auvdiag diagnose {runs['auto']} {log}")

@@ -1,12 +1,11 @@
-"""The commands that make, score and use diagnosers."""
+"""The commands that make and score diagnosers."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, echo
+from typer import Argument, Option, echo
 
 from . import options, output
-from .wording import describe
 
 
 def simulate(
@@ -39,10 +38,14 @@ def train(
     data: options.Data,
     out: Annotated[Path, Option(metavar="RUN", help="The folder to save the run in.")],
     holdout: Annotated[float | None, Option(help="Share of the dives to keep unseen.")] = None,
+    channels: options.Channels = "",
+    columns: options.Columns = None,
+    degrees: options.Degrees = "",
     dives: options.Dives = None,
     vehicle: options.VehicleFile = None,
     seed: options.Seed = 0,
     settings: options.Settings = None,
+    device: options.Device = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -52,12 +55,14 @@ def train(
     from auv_envs.evaluation.summaries import score_table
 
     with output.progress_bar(f"Training {model} on {data}") as on_progress:
-        dataset = load_dataset(data, vehicle=vehicle, dives=dives)
+        reading = {"channels": options.names(channels), **options.dialect(columns, degrees)}
+        dataset = load_dataset(data, vehicle=vehicle, dives=dives, **reading)
+        place = {"device": device} if options.on_device([model], device) else {}
         run = harness.train(
             model,
             dataset,
             out,
-            parameters=options.parse_settings(settings),
+            parameters=options.parse_settings(settings) | place,
             holdout=holdout,
             seed=seed,
             overwrite=overwrite,
@@ -78,6 +83,9 @@ def evaluate(
     data: options.Data,
     missing: Annotated[float, Option(metavar="RATE", help="Share of cells to remove.")] = 0.0,
     missing_in: Annotated[str, Option(metavar="A,B", help="Channels to lose them [all].")] = "",
+    conditions: options.Conditions = None,
+    columns: options.Columns = None,
+    degrees: options.Degrees = "",
     dives: options.Dives = None,
     vehicle: options.VehicleFile = None,
     seed: options.Seed = 0,
@@ -88,17 +96,29 @@ def evaluate(
     from auv_envs.evaluation import Run, harness
     from auv_envs.evaluation.summaries import score_table
 
-    loaded = Run.load(run)
-    channels = [name.strip() for name in missing_in.split(",") if name.strip()]
+    loaded = Run.load(run).reading(**options.dialect(columns, degrees))
     with output.progress_bar(f"Scoring {loaded.name} on {data}"):
         schema = loaded.schema.logged
         dataset = load_dataset(data, vehicle=vehicle or schema.vehicle, dives=dives, schema=schema)
-        scores = harness.evaluate(loaded, dataset, missing=missing, missing_in=channels, seed=seed)
+        scores = harness.evaluate(
+            loaded,
+            dataset,
+            missing=missing,
+            missing_in=options.names(missing_in),
+            conditions=conditions or (),
+            seed=seed,
+        )
     if as_json:
         context = {"data": data, "missing": missing, "shares_dives": dataset.shares_dives}
         output.emit({"model": loaded.name, **context, **scores.to_dict()})
     else:
-        title = f"{loaded.name} on {data}" + (f", {missing:.0%} missing" if missing else "")
+        title = ", ".join(
+            [
+                f"{loaded.name} on {data}",
+                *[f"{missing:.0%} missing"] * bool(missing),
+                *(conditions or ()),
+            ]
+        )
         output.show_table(score_table(title, scores.to_dict(), dataset.shares_dives))
 
 
@@ -110,11 +130,20 @@ def compare(
         int | None, Option(min=1, help="Seeds on fixed halves [5], or passes over the folds [3].")
     ] = None,
     folds: Annotated[int, Option(min=2, help="For data without a test part.")] = 5,
+    grid: Annotated[
+        list[str] | None, Option(metavar="KEY=A,B", help="Try each value; repeatable.")
+    ] = None,
+    conditions: options.Conditions = None,
+    channels: options.Channels = "",
+    columns: options.Columns = None,
+    degrees: options.Degrees = "",
     dives: options.Dives = None,
     vehicle: options.VehicleFile = None,
     seed: options.Seed = 0,
     settings: options.Settings = None,
+    device: options.Device = None,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Train models on the same splits and seeds, and write one table and one report."""
@@ -125,67 +154,24 @@ def compare(
 
     out = out or Path("runs", f"compare-{folder_name(Path(data).absolute().name)}")
     with output.progress_bar(f"Comparing {', '.join(models)} on {data}") as on_progress:
+        reading = {"channels": options.names(channels), **options.dialect(columns, degrees)}
+        chosen = options.on_device(models, device) | options.parse_settings(settings)
         result = comparison.compare(
-            comparison.entrants_with(models, options.parse_settings(settings)),
-            load_dataset(data, vehicle=vehicle, dives=dives),
+            comparison.entrants_with(models, chosen, options.parse_grid(grid)),
+            load_dataset(data, vehicle=vehicle, dives=dives, **reading),
             out,
             repeats=repeats,
             folds=folds,
             seed=seed,
+            conditions=conditions or (),
             workers=workers,
+            scheduler=scheduler,
             on_progress=on_progress,
         )
         report = comparison_report(result)
         page = report.write(out)
-    output.show(result.rows, report.tables[:1], as_json)
+    output.show(result.rows, report.tables[:-1], as_json)
     output.tell(f"Report: {page}")
-
-
-def diagnose(
-    run: options.RunFolder,
-    logs: Annotated[list[Path], Argument(metavar="LOG...", help="Log files, or folders of them.")],
-    as_json: options.AsJson = False,
-) -> None:
-    """Give a verdict on each log. A bad file is reported, and the others are still judged."""
-    from auv_envs import InputError
-    from auv_envs.data import read_log
-    from auv_envs.data.folders import logs_under
-    from auv_envs.evaluation import Run
-
-    loaded, failed = Run.load(run), False
-    rate = loaded.schema.rate
-    for path in (p for log in logs for p in (log.is_dir() and logs_under(log)) or [log]):
-        try:
-            log = read_log(path, loaded.schema)
-        except InputError as error:
-            output.complain(error)
-            failed = True
-            continue
-        (verdict,) = loaded.model.diagnose([log])
-        failed |= verdict.reason is not None
-        if as_json:
-            output.emit({"file": str(path), **verdict.to_dict(), "rate": rate})
-        else:
-            output.say(f"{path}: {describe(verdict, rate)}")
-    if failed:
-        raise Exit(1)
-
-
-def plot(
-    logs: Annotated[list[Path], Argument(metavar="LOG...", help="Drawn over one another.")],
-    out: Annotated[Path, Option(metavar="FILE", help="A .png, .svg or .pdf file.")],
-    vehicle: options.VehicleFile = None,
-) -> None:
-    """Draw logs, with their residuals if they are an X-rudder vehicle's."""
-    from auv_envs import InputError, Vehicle
-    from auv_envs.data.logs import infer_schema, read_log
-    from auv_envs.evaluation import plot_dives
-
-    if out.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"{out} must end in .png, .svg or .pdf")
-    schema = infer_schema(logs[0], Vehicle.load(vehicle) if vehicle else None)
-    plot_dives({str(log): read_log(log, schema) for log in logs}, schema).savefig(out)
-    output.tell(f"Saved {out}")
 
 
 def vehicle() -> None:

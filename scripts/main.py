@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import demo, diagnosis, output, policy, reproduce
+from . import demo, diagnosis, logs, output, policy, reproduce
 
 app = typer.Typer(
     help="Tell what is wrong with an autonomous underwater vehicle.",
@@ -19,9 +19,10 @@ for command in (
     diagnosis.train,
     diagnosis.evaluate,
     diagnosis.compare,
-    diagnosis.diagnose,
+    logs.diagnose,
+    logs.monitor,
     reproduce.reproduce,
-    diagnosis.plot,
+    logs.plot,
     diagnosis.vehicle,
     diagnosis.models,
 ):

@@ -1,6 +1,7 @@
 """Options that several commands take."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,8 @@ Data = Annotated[
     Option(
         "--data",
         metavar="DATA",
-        help="xrudder-paper, xrudder-sea, xrudder-shifted, or a folder of <class>/*.csv.",
+        help="xrudder-paper, xrudder-sea, xrudder-shifted, "
+        "a folder of <class>/*.csv, or a labels table.",
     ),
 ]
 Dives = Annotated[int | None, Option(min=1, help="Simulate this many dives, not the usual number.")]
@@ -26,19 +28,68 @@ Settings = Annotated[
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run that is already there.")]
 Workers = Annotated[int | None, Option(min=1, help="Fits to run at once [all cores].")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run the fits on this Dask scheduler's workers.")
+]
+Device = Annotated[str | None, Option(metavar="NAME", help="Where networks train, such as cuda.")]
+Channels = Annotated[str, Option(metavar="A,B", help="The columns to learn from.")]
+Columns = Annotated[
+    list[str] | None,
+    Option("--column", metavar="OURS=YOURS", help="Your logs' name for a column; repeatable."),
+]
+Degrees = Annotated[
+    str, Option(metavar="A,B", help="Columns that your logs give in degrees; or all, or none.")
+]
+Conditions = Annotated[
+    list[str] | None,
+    Option(
+        "--under",
+        metavar="CONDITION",
+        help="missing=RATE[:A,B], bursts=RATE, rows=RATE, dead=A,B, dead=any, first=SECONDS, "
+        "rate=HZ, or for compare data=DATA; repeatable.",
+    ),
+]
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _pairs(option: str, texts: list[str] | None) -> dict[str, str]:
+    from auv_envs.errors import InputError
+
+    for text in texts or []:
+        if "=" not in text:
+            raise InputError(f"{option} takes KEY=VALUE, not {text!r}")
+    return dict(text.split("=", 1) for text in texts or [])
+
+
+def _value(text: str) -> Any:
+    """JSON where it can be, and otherwise text, or a list if it holds commas."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return names(text) if "," in text else text
 
 
 def parse_settings(settings: list[str] | None) -> dict[str, Any]:
-    """Values are JSON where they can be, and otherwise text, or a list if they hold commas."""
-    from auv_envs.errors import InputError
+    return {key: _value(text) for key, text in _pairs("--set", settings).items()}
 
-    parsed = {}
-    for setting in settings or []:
-        key, equals, text = setting.partition("=")
-        if not equals:
-            raise InputError(f"--set takes KEY=VALUE, not {setting!r}")
-        try:
-            parsed[key] = json.loads(text)
-        except ValueError:
-            parsed[key] = text.split(",") if "," in text else text
-    return parsed
+
+def parse_grid(grid: list[str] | None) -> dict[str, list[Any]]:
+    return {key: [*map(_value, names(text))] for key, text in _pairs("--grid", grid).items()}
+
+
+def dialect(columns: list[str] | None, degrees: str) -> dict[str, Any]:
+    return {"columns": _pairs("--column", columns), "degrees": names(degrees)}
+
+
+def on_device(models: Iterable[str], device: str | None) -> dict[str, Any]:
+    """`--device` as a setting of those models that train a network."""
+    from auv_envs.evaluation import make_model
+
+    return {
+        f"{name}.device": device
+        for name in models
+        if device and "device" in make_model(name).get_params()
+    }

@@ -12,6 +12,10 @@ Env = Annotated[str, Option(metavar="ID", help="An environment's ID.")]
 Steps = Annotated[int | None, Option(min=1, help="Environment steps to train for [tuned].")]
 
 
+def _given(**values: object) -> dict[str, object]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
 @app.command()
 def train(
     algorithm: Annotated[str, Argument(help="ppo, a2c, sac, dqn-d, dqn or qrdqn.")],
@@ -21,6 +25,7 @@ def train(
     vehicle: options.VehicleFile = None,
     seed: options.Seed = 0,
     settings: options.Settings = None,
+    device: options.Device = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -33,7 +38,7 @@ def train(
             algorithm,
             env,
             out,
-            parameters=options.parse_settings(settings) | ({"steps": steps} if steps else {}),
+            parameters=options.parse_settings(settings) | _given(steps=steps, device=device),
             vehicle=vehicle,
             seed=seed,
             overwrite=overwrite,
@@ -54,6 +59,7 @@ def compare(
     vehicle: options.VehicleFile = None,
     seed: options.Seed = 0,
     settings: options.Settings = None,
+    device: options.Device = None,
     workers: options.Workers = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -68,7 +74,7 @@ def compare(
             out,
             steps=steps,
             repeats=repeats,
-            settings=options.parse_settings(settings),
+            settings=options.parse_settings(settings) | _given(device=device),
             vehicle=vehicle,
             seed=seed,
             workers=workers,

@@ -10,6 +10,7 @@ from auv_envs.evaluation.comparison import Comparison, Entrant, compare, entrant
 from auv_envs.evaluation.jobs import folder_name
 
 from . import output
+from .options import on_device
 
 
 @dataclass(frozen=True)
@@ -19,16 +20,20 @@ class Plan:
     repeats: int
     seed: int
     settings: Mapping[str, Any]
+    device: str | None
     workers: int | None
+    scheduler: str | None
 
     def entrants(self, names: Sequence[str], when_quick: Mapping[str, Any]) -> dict[str, Entrant]:
         settings = {**(when_quick if self.quick else {}), **self.settings}
+        settings |= on_device(names, self.device)
         return {entrant.label: entrant for entrant in entrants_with(names, settings)}
 
     def compare(
         self, entrants: Sequence[Entrant], dataset: Dataset, stage: str, **options: Any
     ) -> Comparison:
         options = {"repeats": self.repeats, "seed": self.seed, "workers": self.workers, **options}
+        options["scheduler"] = self.scheduler
         with output.progress_bar(f"Training: {stage}") as on_progress:
             folder = self.out / folder_name(stage)
             return compare(entrants, dataset, folder, on_progress=on_progress, **options)

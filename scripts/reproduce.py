@@ -19,7 +19,9 @@ def reproduce(
     vehicle: options.VehicleFile = None,
     seed: options.Seed = 0,
     settings: options.Settings = None,
+    device: options.Device = None,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Give a paper's tables and figures, ours beside theirs."""
@@ -32,7 +34,9 @@ def reproduce(
         raise InputError("mc-fcnn needs --data, a folder of Haizhe's dives, and dqn-d takes none")
     out = out or Path("runs", f"reproduce-{paper}" + "-quick" * quick)
     repeats = repeats or (1 if data else 2 if quick else 5)
-    plan = Plan(out, quick, repeats, seed, options.parse_settings(settings), workers)
+    plan = Plan(
+        out, quick, repeats, seed, options.parse_settings(settings), device, workers, scheduler
+    )
     if data is None:
         from . import recipe_dqn_d
 

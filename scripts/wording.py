@@ -1,10 +1,11 @@
-"""Verdicts as sentences."""
+"""Verdicts and alarms as sentences."""
 
 import math
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from auv_envs.evaluation.verdicts import Finding, Verdict
+    from auv_envs.evaluation.watches import Alarm
 
 _MOST_STRETCHES = 20
 
@@ -18,6 +19,11 @@ def describe_fault(fault: "Finding") -> str:
         low, high = map(math.degrees, fault.beta_interval)
         severity = f", β = {math.degrees(fault.beta):.1f}° (90% interval {low:.1f} to {high:.1f}°)"
     return f"blade {fault.blade}: {fault.kind} from {fault.onset:.1f} s{severity}"
+
+
+def describe_alarm(alarm: "Alarm") -> str:
+    detail = describe_fault(alarm.fault) if alarm.fault else f"from {alarm.onset:.1f} s"
+    return f"{alarm.time:.1f} s: {alarm.label}: {alarm.reason or detail}"
 
 
 def describe(verdict: "Verdict", rate: float | None) -> str:

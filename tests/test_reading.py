@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from auv_envs import InputError
 from auv_envs.data import Schema, load_dataset, read_log, tables, write_log
-from auv_envs.data.logs import infer_schema
+from auv_envs.data.inference import infer_schema
 from auv_envs.data.schema import HAIZHE
 
 SCHEMA = Schema(("depth", "w_yaw", "yaw"), rate=10.0, angles=("yaw",), degrees=True)

@@ -8,6 +8,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "cases": ["Cases", "Dataset"],
         "catalogue": ["load_dataset"],
         "gaps": ["interpolate", "remove_at_random"],
+        "inference": ["infer_schema"],
         "logs": ["read_log", "write_log"],
         "residuals": ["residuals_of"],
         "schema": ["Schema"],

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -37,8 +37,21 @@ def as_collection(X: Any) -> Collection:
 
 
 def _floats(values: Any) -> np.ndarray:
-    array = np.asarray(values)
+    array = np.asarray(values.T if hasattr(values, "columns") else values)
     return array if array.dtype in (np.float32, np.float64) else array.astype(np.float64)
+
+
+def with_frames_read(X: Any, schema: Schema | None) -> tuple[Any, Schema | None]:
+    """A list of DataFrames as arrays, read like log files; they give a schema if there is none."""
+    if hasattr(X, "columns"):
+        raise InputError("one DataFrame is one dive; pass a list of them")
+    if not (isinstance(X, list | tuple) and X and hasattr(X[0], "columns")):
+        return X, schema
+    from auv_envs.data.inference import infer_schema
+    from auv_envs.data.logs import read_log
+
+    schema = schema or infer_schema(X)
+    return [read_log(frame, schema) for frame in X], schema
 
 
 def same_form(cases: Iterable[np.ndarray], like: Collection) -> Collection:
@@ -59,9 +72,11 @@ class Cases:
     schema: Schema
     dives: np.ndarray  # the fingerprint of each case's dive
     names: np.ndarray
+    groups: np.ndarray | None = None  # such as a day or a vehicle, which no split may divide
 
     @staticmethod
     def of_dives(X: Any, y: Any, schema: Schema | None = None, names: Any = None) -> "Cases":
+        X, schema = with_frames_read(X, schema)
         X = as_collection(X)
         if len(X) != len(y):
             raise InputError(f"X has {len(X)} cases and y has {len(y)} labels")
@@ -77,7 +92,8 @@ class Cases:
         """The cases at these indices, or where this mask is true."""
         at = np.arange(len(self))[selection]
         X = [self.X[index] for index in at] if isinstance(self.X, list) else self.X[at]
-        return replace(self, X=X, y=self.y[at], dives=self.dives[at], names=self.names[at])
+        groups = None if self.groups is None else self.groups[at]
+        return Cases(X, self.y[at], self.schema, self.dives[at], self.names[at], groups)
 
 
 class Dataset:
@@ -103,7 +119,7 @@ class Dataset:
         X: Any, y: Any, X_test: Any = None, y_test: Any = None, schema: Schema | None = None
     ) -> "Dataset":
         train = Cases.of_dives(X, y, schema)
-        test = None if X_test is None else Cases.of_dives(X_test, y_test, schema)
+        test = None if X_test is None else Cases.of_dives(X_test, y_test, train.schema)
         labels = train.y if test is None else np.concatenate([train.y, test.y])
         return Dataset(
             "arrays",

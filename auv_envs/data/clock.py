@@ -1,18 +1,14 @@
-"""A log's time column as seconds, and its rows at an even rate."""
+"""A log's time column as seconds."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from auv_envs.data.gaps import values_at
 from auv_envs.data.tables import Table
 from auv_envs.errors import InputError
 
 TIME_NAMES = ("time", "timestamp", "datetime", "date", "t")
-MAX_ROWS = 10_000_000
-_HOLE = 3.5  # usual intervals; anything longer is missing data
 _DAY = 86_400
 
 
@@ -25,7 +21,8 @@ def seconds_of(table: Table, rate: float | None) -> np.ndarray | None:
     at = time_column(table)
     if at is None or len(table.cells) < 2:
         return None
-    times = _from_numbers(table, at) if table.holds_numbers(at) else _from_dates(table, at)
+    is_numeric = table.holds_numbers(at)
+    times = _from_numbers(table.numbers(at)) if is_numeric else _from_dates(table.cells[at])
     table.refuse(np.isnan(times), at, "is no time", "give every row one")
     steps = np.diff(times, prepend=times[0])
     table.refuse(steps < 0, at, "is earlier than the row above", "sort the rows by time")
@@ -36,8 +33,27 @@ def seconds_of(table: Table, rate: float | None) -> np.ndarray | None:
     return times - times[0]
 
 
-def _from_numbers(table: Table, at: int) -> np.ndarray:
-    values = table.numbers(at)
+def seconds_at(table: Table, moment: str, rate: float | None) -> float:
+    """Seconds from the first row to a moment: a value of the log's own clock, or else seconds."""
+    times, at = seconds_of(table, rate), time_column(table)
+    try:
+        number = float(moment.replace(",", "."))
+    except ValueError:
+        number = np.nan
+    if times is not None and at is not None:
+        if table.holds_numbers(at):
+            own = table.numbers(at)
+            if number >= own[0]:
+                return float(np.r_[times, times[-1] + 1 / (rate or 1)][own.searchsorted(number)])
+        elif np.isnan(number):
+            start, there = _from_dates(pd.Series([str(table.cells[at].iloc[0]), moment]))
+            number = there - start
+    if not np.isfinite(number):
+        raise InputError(f"{moment!r} is no time; write it as the log does, or in seconds")
+    return number
+
+
+def _from_numbers(values: np.ndarray) -> np.ndarray:
     if np.isnan(values).any():
         return values
     for per_second in (1e9, 1e6, 1e3):  # told apart by the size of the epoch
@@ -50,8 +66,8 @@ def _from_numbers(table: Table, at: int) -> np.ndarray:
     return values
 
 
-def _from_dates(table: Table, at: int) -> np.ndarray:
-    text = table.cells[at].astype(str).str.strip()
+def _from_dates(cells: pd.Series) -> np.ndarray:
+    text = cells.astype(str).str.strip()
     if re.match(r"\d{4}-\d\d-\d\d", str(text.iloc[0])):
         dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
         if dates.notna().all():
@@ -74,36 +90,3 @@ def _spread(steps: np.ndarray, rate: float | None) -> np.ndarray:
         own_rate = rate or len(steps) / tick
     skipped = np.maximum(steps - tick, 0).cumsum()
     return (np.arange(len(steps)) + np.round(skipped * own_rate)) / own_rate
-
-
-def rate_of(times: np.ndarray) -> float:
-    return float(f"{1 / np.median(np.diff(times)):.4g}")
-
-
-def resample(
-    log: np.ndarray, times: np.ndarray, rate: float, periods: Sequence[float | None]
-) -> np.ndarray:
-    """The log at `rate`. Gaps stay gaps, and a hole in time becomes one."""
-    own_rate = rate_of(times)
-    if not 0.1 <= own_rate / rate <= 100:
-        raise InputError(
-            f"its times mean {own_rate:g} Hz, too far from the {rate:g} Hz needed; "
-            "give time in seconds"
-        )
-    positions = times * rate
-    if positions[-1] > min(MAX_ROWS, 1000 * len(times)):
-        jump = np.diff(times).argmax()
-        raise InputError(f"spans {times[-1]:g} s, with a jump after {times[jump]:g} s; split it")
-    grid = np.arange(int(positions[-1] + 0.02) + 1)
-    after = np.searchsorted(positions, grid - 0.02).clip(max=len(times) - 1)
-    result = log[:, after]
-    between = np.abs(positions[after] - grid) > 0.02  # other rows keep their exact values
-    if between.any():
-        after = after[between]
-        hole = times[after] - times[after - 1] > _HOLE / own_rate
-        for values, period, out in zip(log, periods, result, strict=True):
-            known = ~np.isnan(values)
-            if known.any():
-                bridged = values_at(grid[between], positions[known], values[known], period)
-                out[between] = np.where(hole | ~known[after] | ~known[after - 1], np.nan, bridged)
-    return result

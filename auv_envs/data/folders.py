@@ -1,21 +1,18 @@
-"""Data sets stored as one folder of logs per class."""
+"""Data sets stored as one folder of logs per class, or as logs beside a labels table."""
 
 import functools
-import logging
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
 from auv_envs.data.cases import Cases, Dataset
-from auv_envs.data.logs import infer_schema, read_log, write_log
+from auv_envs.data.copies import without_copies
+from auv_envs.data.labels import TABLE_NAMES, labelled_cases, read_labels
+from auv_envs.data.logs import read_log, write_log
 from auv_envs.data.schema import Schema
+from auv_envs.data.tables import ARCHIVE_SUFFIXES
 from auv_envs.errors import InputError
-from auv_envs.vehicle.description import Vehicle
 
 _LOG_SUFFIXES = (".csv", ".tsv")
-_ARCHIVE_SUFFIXES = (".zip", ".rar", ".7z", ".tar", ".gz", ".tgz")
-logger = logging.getLogger("auvdiag")
 
 
 def _visible(folder: Path) -> list[Path]:
@@ -30,7 +27,7 @@ def logs_under(folder: Path) -> list[Path]:
     for entry in _visible(folder):
         if entry.is_dir():
             found += logs_under(entry)
-        elif entry.suffix.lower() in _LOG_SUFFIXES:
+        elif entry.suffix.lower() in _LOG_SUFFIXES and entry.name.lower() not in TABLE_NAMES:
             found.append(entry)
     return sorted(found, key=str)
 
@@ -51,20 +48,22 @@ def _labelled_logs(folder: Path) -> dict[Path, str]:
     labels = {log: entry.name for entry in entries if entry.is_dir() for log in logs_under(entry)}
     if not labels:
         for entry in entries:
-            if entry.suffix.lower() in _ARCHIVE_SUFFIXES:
+            if entry.suffix.lower() in ARCHIVE_SUFFIXES:
                 raise InputError(f"{entry} is an archive; unpack it first")
-        raise InputError(f"{folder} has no logs laid out as <class>/<name>.csv")
+        raise InputError(f"{folder} has no logs laid out as <class>/<name>.csv, and no labels.csv")
     return dict(sorted(labels.items(), key=lambda item: str(item[0])))
 
 
-def read_folder(folder: Path, schema: Schema | None, vehicle: Vehicle | None) -> Dataset:
-    if not folder.is_dir():
-        remedy = (
-            "unpack it first" if folder.suffix.lower() in _ARCHIVE_SUFFIXES else "name a folder"
-        )
-        raise InputError(f"{folder} is a file; {remedy}")
+def read_folder(folder: Path, schema_of: Callable[[list[Path]], Schema]) -> Dataset:
+    """`folder` may also be the labels table itself. `schema_of` is given the training logs."""
+    beside = [folder] if folder.is_file() else _visible(folder)
+    for path in beside:
+        if path == folder or path.name.lower() in TABLE_NAMES:
+            table = read_labels(path)
+            load = functools.partial(labelled_cases, table, schema_of(list(table.entries)))
+            return Dataset(str(folder), table.classes, load)
     halves = [_labelled_logs(half) for half in _halves(folder)]
-    wanted = schema or infer_schema(next(iter(halves[0])), vehicle)
+    wanted = schema_of(list(halves[0]))
 
     @functools.cache
     def read(half: int) -> Cases:
@@ -72,26 +71,11 @@ def read_folder(folder: Path, schema: Schema | None, vehicle: Vehicle | None) ->
         logs = [read_log(path, wanted) for path in labels]
         cases = Cases.of_dives(logs, list(labels.values()), wanted, [str(path) for path in labels])
         # A dive that is in both halves leaves the training one, so the test half stays whole.
-        return _without_copies(cases, read(1) if half < len(halves) - 1 else None)
+        return without_copies(cases, read(1) if half < len(halves) - 1 else None)
 
     classes = sorted({label for labels in halves for label in labels.values()})
     test = functools.partial(read, 1) if len(halves) == 2 else None
     return Dataset(str(folder), classes, functools.partial(read, 0), test)
-
-
-def _without_copies(cases: Cases, others: Cases | None) -> Cases:
-    first = {}
-    if others is not None:
-        first = dict(zip(others.dives, zip(others.names, others.y, strict=True), strict=True))
-    kept = []
-    for dive, name, label in zip(cases.dives, cases.names, cases.y, strict=True):
-        original, original_label = first.setdefault(dive, (name, label))
-        if original_label != label:
-            raise InputError(f"{name} and {original} are one dive with two labels; remove one")
-        if original != name:
-            logger.warning("%s is left out: it is a copy of %s", name, original)
-        kept.append(original == name)
-    return cases.take(np.array(kept))
 
 
 def write_folder(

@@ -1,4 +1,4 @@
-"""Making gaps, and bridging them in time."""
+"""Making gaps, bridging them in time, and bringing rows to an even rate."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,22 +8,41 @@ import numpy as np
 from auv_envs.data.cases import Collection, as_collection, same_form
 from auv_envs.errors import InputError
 
+MAX_ROWS = 10_000_000
+_BURST = 20
+_HOLE = 3.5  # usual intervals; anything longer is missing data
+
 
 def remove_at_random(
-    X: Any, rate: float, channels: Sequence[int] | None = None, seed: int = 0
+    X: Any,
+    rate: float,
+    channels: Sequence[int] | None = None,
+    seed: int = 0,
+    pattern: str = "cells",
 ) -> Collection:
-    """A copy in which each case has lost `rate` of its cells in `channels` (default: all)."""
+    """A copy in which each case has lost `rate` of its cells in `channels` (default: all).
+
+    They go as single `cells`, as whole `rows`, or as `bursts` of 20 rows of one channel.
+    """
     if not 0 <= rate < 1:
         raise InputError(f"the missing rate must be at least 0 and below 1, not {rate}")
+    if pattern not in ("cells", "rows", "bursts"):
+        raise InputError(f"the pattern must be cells, rows or bursts, not {pattern!r}")
     cases, generator = as_collection(X), np.random.default_rng(seed)
     chosen = list(range(len(cases[0])) if channels is None else channels)
+    length = _BURST if pattern == "bursts" else 1
 
     def with_gaps(case: np.ndarray) -> np.ndarray:
-        case, cells = case.copy(), case[chosen].ravel()
+        case, steps = case.copy(), case.shape[1]
+        lost = np.zeros((1 if pattern == "rows" else len(chosen), -(-steps // length)), bool)
         # Rounded at random, so that the rate holds on average for cases of a few cells too.
-        count = int(rate * cells.size + generator.random())
-        cells[generator.choice(cells.size, count, replace=False)] = np.nan
-        case[chosen] = cells.reshape(len(chosen), -1)
+        count = int(rate * lost.size + generator.random())
+        lost.flat[generator.choice(lost.size, count, replace=False)] = True
+        if length > 1:
+            lost = np.array(
+                [np.roll(r, generator.integers(length)) for r in lost.repeat(length, 1)]
+            )
+        case[chosen] = np.where(lost[:, :steps], np.nan, case[chosen])
         return case
 
     return same_form(map(with_gaps, cases), cases)
@@ -50,9 +69,60 @@ def values_at(
     wanted: np.ndarray, times: np.ndarray, values: np.ndarray, period: float | None
 ) -> np.ndarray:
     """Linear interpolation that keeps an angle in the range that its log uses."""
-    unwrapped = values if period is None else np.unwrap(values, period=period)
-    result = np.interp(wanted, times, unwrapped)
-    if period is None or np.array_equal(unwrapped, values):
-        return result
-    least = 0 if values.min() >= 0 else -period / 2
-    return (result - least) % period + least
+    smooth = values if period is None else np.unwrap(values, period=period)
+    return wrapped_like(np.interp(wanted, times, smooth), values, period)
+
+
+def unwrapped(case: np.ndarray, periods: Sequence[float | None] | None) -> np.ndarray:
+    """A copy of a (channels, steps) case in which no angle jumps by a turn."""
+    case = case.astype(np.float64)
+    for values, period in zip(case, periods or (), strict=False):
+        if period:
+            known = ~np.isnan(values)
+            values[known] = np.unwrap(values[known], period=period)
+    return case
+
+
+def wrapped_like(angles: np.ndarray, logged: np.ndarray, period: float | None) -> np.ndarray:
+    """Angles in the range of the logged ones, if those ever wrap."""
+    if period is None:
+        return angles
+    logged = logged[~np.isnan(logged)]
+    if not (np.abs(np.diff(logged)) > period / 2).any():
+        return angles
+    least = 0 if logged.min() >= 0 else -period / 2
+    return (angles - least) % period + least
+
+
+def rate_of(times: np.ndarray) -> float:
+    steps = np.diff(times)
+    return float(f"{1 / np.median(steps[steps > 0]):.4g}")
+
+
+def resample(
+    log: np.ndarray, times: np.ndarray, rate: float, periods: Sequence[float | None]
+) -> np.ndarray:
+    """The log at `rate`. Gaps stay gaps, and a hole in time becomes one."""
+    own_rate = rate_of(times)
+    if not 0.1 <= own_rate / rate <= 100:
+        raise InputError(
+            f"its times mean {own_rate:g} Hz, too far from the {rate:g} Hz needed; "
+            "give time in seconds"
+        )
+    positions = times * rate
+    if positions[-1] > min(MAX_ROWS, 1000 * len(times)):
+        jump = np.diff(times).argmax()
+        raise InputError(f"spans {times[-1]:g} s, with a jump after {times[jump]:g} s; split it")
+    grid = np.arange(int(positions[-1] + 0.02) + 1)
+    after = np.searchsorted(positions, grid - 0.02).clip(max=len(times) - 1)
+    result = log[:, after]
+    between = np.abs(positions[after] - grid) > 0.02  # other rows keep their exact values
+    if between.any():
+        after = after[between]
+        hole = times[after] - times[after - 1] > _HOLE / own_rate
+        for values, period, out in zip(log, periods, result, strict=True):
+            known = ~np.isnan(values)
+            if known.any():
+                bridged = values_at(grid[between], positions[known], values[known], period)
+                out[between] = np.where(hole | ~known[after] | ~known[after - 1], np.nan, bridged)
+    return result

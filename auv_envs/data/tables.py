@@ -1,10 +1,11 @@
 """Finding the table in a delimited text file, however a person or a spreadsheet saved it."""
 
 import csv
+import functools
 import io
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import charset_normalizer
@@ -14,15 +15,17 @@ import pandas as pd
 from auv_envs.errors import InputError
 
 MAX_BYTES = 500_000_000
+ARCHIVE_SUFFIXES = (".zip", ".rar", ".7z", ".tar", ".gz", ".tgz")
 _HEAD_LINES = 200  # the header must be among them
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_GAPS = ["", "-", "--", "?", "#N/A", "<NA>"] + [
+GAPS = ["", "-", "--", "?", "#N/A", "<NA>"] + [
     spell(word)
     for word in ("NaN", "-NaN", "NA", "N/A", "null", "none")
     for spell in (str, str.lower, str.upper, str.title)
 ]
 
 
+@functools.lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
     """What stays of a column's name without its case, spacing and unit.
 
@@ -38,6 +41,29 @@ class Table:
     names: list[str]
     cells: pd.DataFrame  # indexed by line number, with columns by position
     decimal: str
+
+    @staticmethod
+    def of_frame(frame: pd.DataFrame) -> "Table":
+        """An index of times counts as the time column."""
+        if frame.index.name is not None or frame.index.dtype.kind in "mM":
+            frame = frame.reset_index(names=frame.index.name or "time", allow_duplicates=True)
+        cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(1, len(frame) + 1))
+        if (cells := cells.dropna(how="all")).empty:
+            raise InputError("holds no rows of numbers")
+        return Table([str(name) for name in frame.columns], cells, ".")
+
+    def renamed(self, columns: dict[str, str]) -> "Table":
+        """`columns` maps the new names to the table's. A column that had a new name loses it."""
+        taken = {column_key(name) for name in columns}
+        names = ["" if column_key(name) in taken else name for name in self.names]
+        for ours, theirs in columns.items():
+            if (at := self.find(theirs)) is None:
+                raise InputError(
+                    f"has no column {theirs}, which stands for {ours}; "
+                    f"name this log's own with --column {ours}=NAME"
+                )
+            names[at] = ours
+        return replace(self, names=names)
 
     def find(self, name: str) -> int | None:
         """The position of a column: by its exact name, or else by its key."""
@@ -60,8 +86,8 @@ class Table:
         if column.dtype.kind not in "fiu":
             text = column.astype(str).str.strip().mask(column.isna(), "")
             values = self._parse(text)
-            self.refuse(values.isna() & ~text.isin(_GAPS), position, "is not a number")
-        numbers = values.to_numpy(np.float64)
+            self.refuse(values.isna() & ~text.isin(GAPS), position, "is not a number")
+        numbers = values.to_numpy(np.float64, na_value=np.nan)
         self.refuse(np.abs(numbers) > 1e30, position, "is infinite or too large")
         return numbers
 
@@ -87,20 +113,39 @@ class Table:
             )
 
 
-def read_table(path: Path) -> Table:
+def read_lines(path: Path) -> list[str]:
+    if path.suffix.lower() in ARCHIVE_SUFFIXES:
+        raise InputError("is an archive; unpack it first")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"larger than the limit of {MAX_BYTES // 10**6} MB; split the log")
     decoded = charset_normalizer.from_bytes(path.read_bytes()).best()
     if decoded is None:
         raise InputError("not a text file; save the log as CSV")
+    return io.StringIO(str(decoded), newline=None).readlines()
+
+
+def read_table(path: Path) -> Table:
+    return parse(read_lines(path))
+
+
+def parse(lines: list[str], dropped: int = 0) -> Table:
+    """`dropped` lines of the file are left out below the header, and count in line numbers."""
     try:
-        return _parse(io.StringIO(str(decoded), newline=None).readlines())
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise InputError(f"not a table: {str(error).split('C error: ')[-1].strip()}") from error
+        table = _parse(lines)
+    except pd.errors.ParserError as error:
+        cause = str(error).split("C error: ")[-1].strip()
+        cause = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + dropped), cause)
+        raise InputError(f"not a table: {cause}") from error
+    table.cells.index += dropped
+    return table
 
 
-def _split(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line.strip(" \n")], delimiter=separator, skipinitialspace=True), [])
+def split(line: str, separator: str) -> list[str]:
+    reader = csv.reader([line.strip(" \n")], delimiter=separator, skipinitialspace=True)
+    try:
+        cells = next(reader, [])
+    except csv.Error as error:
+        raise InputError(f"not a table: {error}") from error
     return [cell.strip() for cell in cells]
 
 
@@ -108,7 +153,7 @@ def _count_numbers(cells: list[str]) -> int:
     return sum(_NUMBER.fullmatch(cell) is not None for cell in cells)
 
 
-def _separator(lines: list[str]) -> str:
+def separator_of(lines: list[str]) -> str:
     """The first candidate that most lines hold; commas come late, as they may be decimal."""
     for candidate in "\t;|,":
         if 2 * sum(candidate in line for line in lines) > len(lines):
@@ -120,11 +165,11 @@ def _find_header(head: list[list[str]]) -> tuple[int, int]:
     """The line of the column names and the first line of data, among titles and units."""
     numbers = [_count_numbers(cells) for cells in head]
     if not any(numbers):
-        raise InputError("holds no rows of numbers")
+        raise InputError("holds no rows of numbers; export the log again")
     # A title may hold a number or two, but not half as many as the fullest row.
     full = next(i for i, count in enumerate(numbers) if 2 * count > max(numbers))
     words = [
-        0 if numbers[i] else len({cell for cell in cells if cell not in _GAPS})
+        0 if numbers[i] else len({cell for cell in cells if cell not in GAPS})
         for i, cells in enumerate(head[:full])
     ]
     if not any(words):
@@ -139,15 +184,15 @@ def _find_header(head: list[list[str]]) -> tuple[int, int]:
 
 def _parse(lines: list[str]) -> Table:
     filled = [line for line in lines[:_HEAD_LINES] if line.strip()]
-    separator = _separator(filled[-20:])
-    head = [_split(line, separator) for line in lines[:_HEAD_LINES]]
+    separator = separator_of(filled[-20:])
+    head = [split(line, separator) for line in lines[:_HEAD_LINES]]
     header, first = _find_header(head)
     names = [name.lstrip("#% ") for name in head[header]]
     while names and not names[-1]:
         names.pop()
 
     body = lines[first:]
-    if not body[-1].endswith("\n") and len(_split(body[-1], separator)) < len(names):
+    if not body[-1].endswith("\n") and len(split(body[-1], separator)) < len(names):
         body.pop()  # the logger stopped in mid-line
     # Remarks and repeated headers become blank, which keeps the line numbers.
     body = [
@@ -164,7 +209,7 @@ def _parse(lines: list[str]) -> Table:
         sep=separator,
         header=None,
         decimal=decimal if decimal != separator else ".",
-        na_values=_GAPS,
+        na_values=GAPS,
         keep_default_na=False,
         skip_blank_lines=False,
         skipinitialspace=True,

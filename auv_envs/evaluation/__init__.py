@@ -10,6 +10,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "diagnoser": ["Diagnoser"],
         "harness": ["evaluate", "train"],
         "metrics": ["Scores"],
+        "monitor": ["Monitor"],
         "quizzing": ["score_agent"],
         "registry": ["make_model", "model_names"],
         "rollouts": ["score_policy"],
@@ -17,5 +18,6 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "runs": ["Run"],
         "tracking": ["Tracker"],
         "verdicts": ["Verdict"],
+        "watches": ["Alarm"],
     },
 )

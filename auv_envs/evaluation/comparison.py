@@ -3,6 +3,7 @@
 import copy
 import functools
 import hashlib
+import itertools
 import time
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,15 +14,21 @@ import numpy as np
 
 from auv_envs.data.cases import Cases, Dataset
 from auv_envs.data.catalogue import load_dataset
+from auv_envs.data.conditions import under
 from auv_envs.data.splits import FOLDS, Split, splits_of
 from auv_envs.errors import InputError
 from auv_envs.evaluation.diagnoser import Diagnoser
-from auv_envs.evaluation.harness import fit_run
+from auv_envs.evaluation.harness import fit_run, judge, scores_of, unseen
 from auv_envs.evaluation.jobs import Job, run_jobs, source_digest
 from auv_envs.evaluation.metrics import Scores
 from auv_envs.evaluation.registry import make_model
-from auv_envs.evaluation.runs import settings_of
-from auv_envs.evaluation.statistics import LEVEL, paired_p_values, wilson_interval
+from auv_envs.evaluation.runs import Run, settings_of
+from auv_envs.evaluation.statistics import (
+    LEVEL,
+    calibration_error,
+    paired_p_values,
+    wilson_interval,
+)
 from auv_envs.evaluation.tracking import Tracker
 
 
@@ -54,9 +61,20 @@ def share_settings(
     return shares
 
 
-def entrants_with(names: Sequence[str], settings: Mapping[str, Any]) -> list[Entrant]:
-    shares = share_settings({name: settings_of(make_model(name)) for name in names}, settings)
-    return [Entrant(name, name, parameters) for name, parameters in shares.items()]
+def entrants_with(
+    names: Sequence[str],
+    settings: Mapping[str, Any],
+    grid: Mapping[str, Sequence[Any]] | None = None,
+) -> list[Entrant]:
+    """A model enters once for each combination of the `grid` values that it has parameters for."""
+    known = {name: settings_of(make_model(name)) for name in names}
+    shares, grids, entrants = share_settings(known, settings), share_settings(known, grid or {}), []
+    for name, own in grids.items():
+        for values in itertools.product(*own.values()):
+            point = dict(zip(own, values, strict=True))
+            label = " ".join([name, *(f"{key}={value}" for key, value in point.items())])
+            entrants.append(Entrant(label, name, shares[name] | point))
+    return entrants
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +82,9 @@ class Fit:
     split: Split
     folder: Path  # a saved run
     predicted: np.ndarray
+    confidence: np.ndarray
     rejected: int
+    under: dict[str, list[int]]  # per condition: how many cases were right, rejected and scored
     fit_seconds: float
     verdict_seconds: float
     history: dict[str, list[list[float]]]
@@ -100,11 +120,19 @@ class Comparison:
             scores, dives = self.scores(label), per_dive.shape[1]
             low, high = wilson_interval(scores.accuracy, dives)
             repeats = sorted({fit.split.repeat for fit in fits})
+            right = np.concatenate([fit.predicted == fit.split.test.y for fit in fits])
+            confidence = np.concatenate([fit.confidence for fit in fits])
+            counts = {key: np.sum([fit.under[key] for fit in fits], 0) for key in fits[0].under}
             others = zip(self.fits, chances, strict=True)
             rows.append(
                 {
                     "model": label,
                     **scores.to_dict(),
+                    "calibration_error": calibration_error(confidence, right),
+                    "under": {
+                        key: {"accuracy": float(good / total), "unknown": float(rejected / total)}
+                        for key, (good, rejected, total) in counts.items()
+                    },
                     "low": low,
                     "high": high,
                     "dives": dives,
@@ -118,7 +146,19 @@ class Comparison:
         return rows
 
 
-def _fit(entrant: Entrant, split: Split, dataset: Dataset, folder: Path) -> dict[str, Any]:
+def _counts(run: Run, cases: Cases, condition: str, seed: int) -> list[int]:
+    if condition.startswith("data="):
+        cases = unseen(run, cases, condition)
+    else:
+        cases = under(condition, cases, seed)
+    scores = scores_of(judge(run, cases), cases.y, ())
+    return [scores.confusion.trace(), scores.rejected, len(cases)]
+
+
+def _fit(
+    entrant: Entrant, split: Split, dataset: Dataset, others: dict[str, Cases | None], folder: Path
+) -> dict[str, Any]:
+    """`others` has the conditions, each with its cases if they are not the split's own."""
     model = entrant.build(split.seed)
     name = entrant.model if isinstance(entrant.model, str) else entrant.label
     with Tracker(folder) as tracker:
@@ -132,6 +172,8 @@ def _fit(entrant: Entrant, split: Split, dataset: Dataset, folder: Path) -> dict
         seconds.append(time.perf_counter() - start)
     return {
         "predicted": [verdict.best for verdict in verdicts],
+        "confidence": [verdict.confidence for verdict in verdicts],
+        "under": {c: _counts(run, own or split.test, c, split.seed) for c, own in others.items()},
         "rejected": run.metrics["rejected"],
         "fit_seconds": run.metrics["fit_seconds"],
         "verdict_seconds": float(np.median(seconds)),
@@ -155,12 +197,15 @@ def compare(
     folds: int = FOLDS,
     seed: int = 0,
     baselines: bool = True,
+    conditions: Sequence[str] = (),
     workers: int | None = None,
+    scheduler: str | None = None,
     on_progress: Callable[[float], None] | None = None,
 ) -> Comparison:
     """Fit every model on every split, as runs under `out`. Fits that are there are not repeated.
 
-    `baselines` adds the majority class and, for dives, a model of the first row alone.
+    `baselines` adds the majority class and, for dives, a model of the first row alone. Each fit
+    is scored again under each of the `conditions`. `scheduler` is a Dask scheduler's address.
     """
     entrants = [Entrant(model, model) if isinstance(model, str) else model for model in models]
     if len({entrant.label for entrant in entrants}) < len(entrants):
@@ -174,6 +219,9 @@ def compare(
     splits = splits_of(dataset, repeats, folds, seed)
     # A worker gets its split, and of the data set only what it reports.
     heading = Dataset(dataset.name, dataset.classes, None, shares_dives=dataset.shares_dives)
+    # Trying each condition now finds a mistake in it before any training does.
+    tried = {condition: under(condition, splits[0].test) for condition in conditions}
+    others = {key: cases if key.startswith("data=") else None for key, cases in tried.items()}
     digest = functools.cache(_digest)
     jobs = [
         Job(
@@ -182,16 +230,17 @@ def compare(
             [
                 *(type(model).__name__, settings_of(model), source_digest(type(model))),
                 *(split.seed, digest(split.train), digest(split.test)),
+                {key: cases and digest(cases) for key, cases in others.items()},
             ],
-            functools.partial(_fit, entrant, split, heading),
+            functools.partial(_fit, entrant, split, heading, others),
         )
         for entrant, model in zip(entrants, built, strict=True)
         for split in splits
     ]
     fits: dict[str, list[Fit]] = {entrant.label: [] for entrant in entrants}
-    results = run_jobs(jobs, Path(out), workers, on_progress)
+    results = run_jobs(jobs, Path(out), workers, on_progress, scheduler)
     for job, split, (folder, result) in zip(jobs, splits * len(entrants), results, strict=True):
         del result["key"]
-        result["predicted"] = np.array(result["predicted"])
+        result |= {name: np.array(result[name]) for name in ("predicted", "confidence")}
         fits[job.label].append(Fit(split, folder, **result))
     return Comparison(dataset.name, dataset.classes, dataset.shares_dives, fits)

@@ -7,12 +7,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from auv_envs.data.cases import Collection, as_collection
+from auv_envs.data.cases import Collection, as_collection, with_frames_read
 from auv_envs.errors import InputError
 from auv_envs.evaluation.estimator import Estimator
 from auv_envs.evaluation.timeline import combine, window_starts
 from auv_envs.evaluation.tracking import Tracker
 from auv_envs.evaluation.verdicts import UNKNOWN, Verdict
+from auv_envs.evaluation.watches import Watch, WindowWatch
 
 Arrays = Mapping[str, np.ndarray]
 LONG = 1.6  # times the usual training case; a longer log is judged as a timeline
@@ -40,6 +41,10 @@ class Diagnoser(Estimator, abc.ABC):
     def _needed_channels(self) -> list[int]:
         return list(range(self.n_channels_))
 
+    def _spare_channels(self) -> int:
+        """How many of those may be empty."""
+        return 0
+
     def _rows_read(self, steps: int) -> int:
         """How many leading rows the model reads of a case that long."""
         return steps
@@ -53,12 +58,15 @@ class Diagnoser(Estimator, abc.ABC):
 
     def fit(self, X: Any, y: Any, tracker: Tracker | None = None) -> Self:
         self.check_params()
+        X, self.schema = with_frames_read(X, self.schema)
         X = as_collection(X)
         if np.shape(y) != (len(X),):
             raise InputError(f"X has {len(X)} cases, but y has shape {np.shape(y)}")
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
-            raise InputError(f"training needs at least two classes, and has only {classes[0]}")
+            raise InputError(
+                f"training needs at least two classes, and has only {classes[0]}; add another"
+            )
         if self.schema is not None and len(self.schema.channels) != len(X[0]):
             raise InputError(
                 f"X has {len(X[0])} channels; the schema has {len(self.schema.channels)}"
@@ -80,7 +88,7 @@ class Diagnoser(Estimator, abc.ABC):
             from sklearn.exceptions import NotFittedError
 
             raise NotFittedError(f"fit this {type(self).__name__} first")
-        X = as_collection(X)
+        X = as_collection(with_frames_read(X, self.schema)[0])
         if len(X[0]) != self.n_channels_:
             raise InputError(f"X has {len(X[0])} channels; the model has {self.n_channels_}")
         return X
@@ -98,7 +106,7 @@ class Diagnoser(Estimator, abc.ABC):
     def diagnose(self, X: Any) -> list[Verdict]:
         """A verdict per case. One much longer than the training cases is judged as a timeline."""
         X = self._checked(X)
-        usual = self.usual_steps_ if self.usual_steps_ > 1 else _SAMPLE_WINDOW
+        usual = self._usual_steps
         short = [case for case in X if case.shape[1] < LONG * usual]
         verdicts = iter(self._screened(X if len(short) == len(X) else short) if short else [])
         window = self._rows_read(usual)
@@ -107,6 +115,15 @@ class Diagnoser(Estimator, abc.ABC):
             for case in X
         ]
 
+    @property
+    def _usual_steps(self) -> int:
+        return self.usual_steps_ if self.usual_steps_ > 1 else _SAMPLE_WINDOW
+
+    def watch(self) -> Watch:
+        """A fresh follower of one log, for `Monitor`."""
+        assert self.schema is not None
+        return WindowWatch(self.diagnose, self.schema, self._rows_read(self._usual_steps))
+
     def _over_time(self, case: np.ndarray, window: int) -> Verdict:
         starts, verdicts = window_starts(case.shape[1], window), []
         for some in np.array_split(starts, -(-len(starts) // _WINDOWS_AT_ONCE)):
@@ -114,25 +131,28 @@ class Diagnoser(Estimator, abc.ABC):
         return combine(verdicts, starts, window, (self.schema and self.schema.rate) or 1.0)
 
     def _screened(self, X: Collection) -> list[Verdict]:
-        verdicts, needed = self._verdicts(X), self._needed_channels()
+        verdicts = self._verdicts(X)
         for index, (case, verdict) in enumerate(zip(X, verdicts, strict=True)):
             steps, read = case.shape[1], self._rows_read(case.shape[1])
-            if reason := self._objection(case[:, :read], needed):
+            if reason := self.objection(case[:, :read]):
                 verdicts[index] = Verdict(UNKNOWN, verdict.probabilities, reason)
             elif read < 0.95 * steps:
                 note = f"this model reads the first {read} of the {steps} rows"
                 verdicts[index] = replace(verdict, notes=(*verdict.notes, note))
         return verdicts
 
-    def _objection(self, case: np.ndarray, needed: list[int]) -> str | None:
-        """Why this case cannot be judged, if it cannot."""
+    def objection(self, case: np.ndarray) -> str | None:
+        """Why this case is too short or too empty to judge, if it is."""
+        needed = self._needed_channels()
         steps, least = case.shape[1], min(self._rows_read(self.shortest_) // 4, 100)
         if steps < least:
-            return f"only {steps} rows; at least {least} are needed"
+            return f"only {steps} rows; give a log of at least {least}"
         empty = [
             self._channel_name(i) for i in np.array(needed, int)[np.isnan(case[needed]).all(axis=1)]
         ]
-        return f"no values in channel {', '.join(empty)}" if empty else None
+        if len(empty) > self._spare_channels():
+            return f"no values in channel {', '.join(empty)}; check the sensors and the export"
+        return None
 
     def _channel_name(self, index: int) -> str:
         return self.schema.channels[index] if self.schema else str(index)

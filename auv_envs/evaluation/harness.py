@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from auv_envs.data.cases import Cases, Dataset
 from auv_envs.data.catalogue import load_dataset
-from auv_envs.data.gaps import remove_at_random
+from auv_envs.data.conditions import under
 from auv_envs.data.residuals import from_log
 from auv_envs.data.schema import Schema
 from auv_envs.data.splits import hold_out
@@ -25,6 +24,7 @@ from auv_envs.evaluation.tracking import Tracker
 from auv_envs.evaluation.verdicts import Verdict
 
 _WATCHED_ROWS = 100_000  # scored at each checkpoint
+_JUDGED_TRAINING_CASES = 500
 logger = logging.getLogger("auvdiag")
 
 
@@ -63,6 +63,8 @@ def fit_run(
     from auv_envs.evaluation.figures import confusion_figure, pixels_of
 
     part, judged = ("train", training) if held_out is None else ("validation", held_out)
+    if held_out is None and len(training) > _JUDGED_TRAINING_CASES:
+        judged = training.take(np.linspace(0, len(training) - 1, _JUDGED_TRAINING_CASES, dtype=int))
     watching = _watch(model, judged, part, tracker)
     start = time.perf_counter()
     model.set_params(schema=training.schema).fit(training.X, training.y, tracker)
@@ -118,11 +120,13 @@ def evaluate(
     *,
     missing: float = 0.0,
     missing_in: Sequence[str] | None = None,
+    conditions: Sequence[str] = (),
     seed: int = 0,
 ) -> Scores:
     """Score the test part, or a folder without one, leaving out every dive that was trained on.
 
     `missing` is the share of cells to remove first, in the channels `missing_in` or in all.
+    `conditions` are applied after that, in order; `auv_envs.data.conditions` has their forms.
     """
     run = run if isinstance(run, Run) else Run.load(run)
     dataset = load_dataset(data, vehicle=run.schema.vehicle, schema=run.schema.logged)
@@ -131,19 +135,30 @@ def evaluate(
     if not set(classes) & set(dataset.classes):
         raise InputError(f"{dataset.name} has none of the run's classes, {classes}")
     if not dataset.shares_dives:
-        seen = np.isin(cases.dives, list(run.trained_on))
-        if seen.all():
-            raise InputError(
-                f"the run was trained on every dive in {dataset.name}; "
-                "train with --holdout 0.2, or evaluate on other dives"
-            )
-        if seen.any():
-            logger.info("%d dives that the run was trained on are left out", seen.sum())
-            cases = cases.take(~seen)
-    if missing or missing_in:
-        channels = cases.schema.indices(missing_in) if missing_in else None
-        cases = replace(cases, X=remove_at_random(cases.X, missing, channels, seed))
-    return scores_of(run.model.diagnose(_inputs(cases, run.schema)), cases.y, dataset.classes)
+        cases = unseen(run, cases, dataset.name)
+    gaps = [f"missing={missing}:{','.join(missing_in or ())}"] * bool(missing or missing_in)
+    if any(condition.startswith("data=") for condition in conditions):
+        raise InputError("evaluate takes its data set from --data, not from a condition")
+    for condition in (*gaps, *conditions):
+        cases = under(condition, cases, seed)
+    return scores_of(judge(run, cases), cases.y, dataset.classes)
+
+
+def unseen(run: Run, cases: Cases, name: str) -> Cases:
+    seen = np.isin(cases.dives, list(run.trained_on))
+    if seen.all():
+        raise InputError(
+            f"the run was trained on every dive in {name}; "
+            "train with --holdout 0.2, or evaluate on other dives"
+        )
+    if not seen.any():
+        return cases
+    logger.info("%d dives that the run was trained on are left out", len(set(cases.dives[seen])))
+    return cases.take(~seen)
+
+
+def judge(run: Run, cases: Cases) -> list[Verdict]:
+    return run.model.diagnose(_inputs(cases, run.schema))
 
 
 def _inputs(cases: Cases, schema: Schema) -> Any:

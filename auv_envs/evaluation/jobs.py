@@ -6,7 +6,9 @@ import json
 import logging
 import os
 import re
-from collections.abc import Callable, Sequence
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,9 +16,12 @@ from typing import Any
 import joblib
 from threadpoolctl import threadpool_limits
 
+from auv_envs.errors import InputError
 from auv_envs.evaluation import store
 
 OUTCOME = "outcome.json"
+_PATIENCE = 3600  # s, for a batch queue to start a worker
+_TURN = threading.Lock()
 logger = logging.getLogger("auvdiag")
 
 
@@ -28,6 +33,9 @@ class Job:
     part: str
     identity: Any
     work: Callable[[Path], dict[str, Any]]
+
+
+Waiting = list[tuple[Job, Path, str]]  # with its folder and key
 
 
 def source_digest(kind: type) -> str:
@@ -75,6 +83,7 @@ def run_jobs(
     out: Path,
     workers: int | None = None,
     on_progress: Callable[[float], None] | None = None,
+    scheduler: str | None = None,
 ) -> list[tuple[Path, dict[str, Any]]]:
     """Each job's folder and result. A job gets one thread, so `workers` changes no result."""
     places = [_place(job, out) for job in jobs]
@@ -82,18 +91,44 @@ def run_jobs(
     if len(waiting) < len(jobs):
         logger.info("%d of %d fits are already in %s", len(jobs) - len(waiting), len(jobs), out)
     if waiting:
-        _in_parallel(waiting, workers or joblib.cpu_count(), on_progress)
+        finishing = _on_cluster(waiting, scheduler) if scheduler else _here(waiting, workers)
+        for done, _ in enumerate(finishing, 1):
+            if on_progress:
+                on_progress(done / len(waiting))
     return [(folder, _stored(folder) or {}) for folder, _ in places]
 
 
-def _in_parallel(
-    waiting: list[tuple[Job, Path, str]], workers: int, on_progress: Callable[[float], None] | None
-) -> None:
+def _here(waiting: Waiting, workers: int | None) -> Iterator[None]:
+    count = min(workers or joblib.cpu_count(), len(waiting))
     with joblib.parallel_config("loky", inner_max_num_threads=1), threadpool_limits(1):
+        pool = joblib.Parallel(count, return_as="generator_unordered", batch_size=1)
+        yield from pool(joblib.delayed(_work)(job, at.absolute(), key) for job, at, key in waiting)
+
+
+def _work_elsewhere(index: int, job: Job, key: str) -> tuple[int, dict[str, bytes]]:
+    """The files of a job's folder, as a worker may share no disk with anyone."""
+    # Seeds are global to a process, so the threads of one worker take turns.
+    with _TURN, threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
+        _work(job, Path(folder), key)
+        return index, {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def _on_cluster(waiting: Waiting, scheduler: str) -> Iterator[None]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask; install auvdiag with its dask extra") from None
+    tasks = (
+        joblib.delayed(_work_elsewhere)(index, job, key)
+        for index, (job, _, key) in enumerate(waiting)
+    )
+    with Client(scheduler), joblib.parallel_config("dask", wait_for_workers_timeout=_PATIENCE):
         pool = joblib.Parallel(
-            min(workers, len(waiting)), return_as="generator_unordered", batch_size=1
+            -1, return_as="generator_unordered", batch_size=1, pre_dispatch="all"
         )
-        tasks = (joblib.delayed(_work)(job, folder.absolute(), key) for job, folder, key in waiting)
-        for done, _ in enumerate(pool(tasks), 1):
-            if on_progress:
-                on_progress(done / len(waiting))
+        for index, files in pool(tasks):
+            folder = waiting[index][1]
+            folder.mkdir(parents=True, exist_ok=True)
+            for name in sorted(files, key=lambda name: (name == OUTCOME, name == store.MANIFEST)):
+                store.write_atomically(folder / Path(name).name, files[name])
+            yield

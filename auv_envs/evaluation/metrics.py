@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.evaluation.verdicts import is_normal
+from auv_envs.data.schema import is_normal
 
 
 def _ratio(part: Any, whole: Any) -> Any:

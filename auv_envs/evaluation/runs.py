@@ -1,10 +1,11 @@
 """A trained diagnoser with what is known of its training."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from auv_envs.data.schema import Schema
+from auv_envs.data.schema import Dialect, Schema
 from auv_envs.errors import InputError
 from auv_envs.evaluation import store
 from auv_envs.evaluation.diagnoser import Diagnoser
@@ -31,10 +32,25 @@ class Run:
             raise InputError("this model has no schema, so it cannot read logs; give it arrays")
         return self.model.schema
 
-    def diagnose(self, log: str | Path) -> Verdict:
-        from auv_envs.data.logs import read_log
+    def diagnose(self, log: Any) -> Verdict:
+        """The verdict on a log file or a DataFrame. One too short or empty is an error."""
+        from auv_envs.data.logs import naming, read_log
 
-        return self.model.diagnose([read_log(log, self.schema)])[0]
+        case = read_log(log, self.schema)
+        if reason := self.model.objection(case):
+            with naming(log):
+                raise InputError(reason)
+        return self.model.diagnose([case])[0]
+
+    def reading(
+        self, columns: Mapping[str, str] | None = None, degrees: str | Iterable[str] | None = None
+    ) -> "Run":
+        """This run for logs with other column names or units than the ones that it remembers."""
+        if not (columns or degrees):
+            return self
+        schema = self.schema.spoken(Dialect.of(columns, degrees))
+        model = replace(self.model, schema=schema).restore(self.model.classes_, self.model.arrays_)
+        return replace(self, model=model)
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
         if not self.model.storable:

@@ -1,4 +1,4 @@
-"""Seeding other libraries."""
+"""Setting up other libraries for a fit: their seeds, and PyTorch's device."""
 
 import contextlib
 import random
@@ -6,6 +6,17 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+
+from auv_envs.errors import InputError
+
+
+def torch_device(name: str) -> Any:
+    import torch
+
+    try:
+        return torch.empty(0, device=name).device
+    except (AssertionError, RuntimeError) as error:
+        raise InputError(f"device {name!r} cannot be used: {str(error).splitlines()[0]}") from error
 
 
 @contextlib.contextmanager

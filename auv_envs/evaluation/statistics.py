@@ -28,8 +28,15 @@ def mean_interval(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
 
 def paired_p_values(scores: np.ndarray) -> np.ndarray:
     """For scores (models, dives): each pair's two-sided p-value by random sign flips."""
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], (_FLIPS, scores.shape[1]))
-    flipped, observed = signs @ scores.T, scores.sum(axis=1)
+    generator, observed = np.random.default_rng(0), scores.sum(axis=1)
+    shape = _FLIPS // 20, scores.shape[1]
+    flipped = np.vstack([generator.choice([-1.0, 1.0], shape) @ scores.T for _ in range(20)])
     chance = np.abs(flipped[:, :, None] - flipped[:, None, :])
     as_large = chance >= np.abs(observed[:, None] - observed) - 1e-9
     return (as_large.sum(axis=0) + 1) / (_FLIPS + 1)
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The expected calibration error: confidence against accuracy, in ten equal bins."""
+    bins = (10 * confidence).astype(int).clip(max=9)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))

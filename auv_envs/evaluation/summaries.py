@@ -38,6 +38,8 @@ def accuracy_table(comparison: "Comparison") -> Table:
             "95% interval": (row["low"], row["high"]),
             "macro F1": row["macro"]["f1"],
             **({"fault F1": f["f1"]} if (f := row["fault_versus_normal"]) else {}),
+            "unknown": row["rejected"] / row["cases"],
+            "ECE": row["calibration_error"],
             "fit (s)": row["fit_seconds"],
             "verdict (ms)": 1000 * row["verdict_seconds"],
         }
@@ -48,10 +50,12 @@ def accuracy_table(comparison: "Comparison") -> Table:
     notes = [
         f"{fits} fit{'s' * (fits > 1)} a model. Intervals count {best['dives']:,} test dives, "
         "however many samples and repeats there are.",
+        "Accuracy is that of the best label, also where the verdict is unknown. ECE is the "
+        "expected calibration error.",
         *_ties(comparison),
         *[SHARED_DIVES] * comparison.shares_dives,
     ]
-    formats = {"fit (s)": ".1f", "verdict (ms)": ".2f"}
+    formats = {"ECE": ".3f", "fit (s)": ".2f", "verdict (ms)": ".2f"}
     return Table("accuracy", f"Accuracy on {comparison.data}", rows, formats, tuple(notes))
 
 
@@ -66,6 +70,16 @@ def _ties(comparison: "Comparison") -> list[str]:
             notes.append(f"{row['model']} cannot be told apart from {', '.join(tied)}.")
             named |= {row["model"], *tied}
     return notes
+
+
+def conditions_table(comparison: "Comparison") -> Table:
+    rows = []
+    for condition in comparison.rows[0]["under"]:
+        own = {row["model"]: row["under"][condition] for row in comparison.rows}
+        for measure in ("accuracy", "unknown"):
+            shares = {model: scores[measure] for model, scores in own.items()}
+            rows.append({"condition": condition, "measure": measure, **shares})
+    return Table("conditions", "The same fits under other conditions", rows)
 
 
 def recall_table(comparison: "Comparison") -> Table:
@@ -86,6 +100,7 @@ def comparison_report(comparison: "Comparison") -> Report:
     report = Report(f"Diagnosers on {comparison.data}", results=comparison.rows)
     report.blocks += [
         accuracy_table(comparison),
+        *[conditions_table(comparison)] * bool(comparison.rows[0]["under"]),
         Picture("accuracy", "Accuracy and its interval", figures.accuracy_figure(comparison.rows)),
         recall_table(comparison),
         Picture(

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from auv_envs.evaluation.verdicts import UNKNOWN, Stretch, Verdict, is_normal
+from auv_envs.data.schema import is_normal
+from auv_envs.evaluation.verdicts import UNKNOWN, Stretch, Verdict
 
 
 def window_starts(steps: int, window: int) -> np.ndarray:
@@ -29,7 +30,7 @@ def combine(verdicts: list[Verdict], starts: np.ndarray, window: int, rate: floa
 
     support = Counter[object]()
     for verdict in verdicts:
-        support[verdict.label] += verdict.probabilities[verdict.best]  # type: ignore[assignment]
+        support[verdict.label] += verdict.confidence  # type: ignore[assignment]
     faults = [label for label in support if label != UNKNOWN and not is_normal(label)]
     if faults:
         label = max(faults, key=support.__getitem__)
@@ -37,7 +38,7 @@ def combine(verdicts: list[Verdict], starts: np.ndarray, window: int, rate: floa
         label = UNKNOWN if longest_unknown > 1 else next(filter(is_normal, support))
     index = max(
         (index for index, verdict in enumerate(verdicts) if verdict.label == label),
-        key=lambda index: round(verdicts[index].probabilities[verdicts[index].best], 3),
+        key=lambda index: round(verdicts[index].confidence, 3),
     )
     clearest, shift = verdicts[index], int(starts[index])
     return replace(

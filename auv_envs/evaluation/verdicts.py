@@ -4,11 +4,6 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 UNKNOWN = "unknown"
-_NORMAL_NAMES = ("normal", "healthy", "nominal", "ok")
-
-
-def is_normal(label: Any) -> bool:
-    return str(label).lower() in _NORMAL_NAMES
 
 
 @dataclass(frozen=True)
@@ -61,6 +56,10 @@ class Verdict:
     @property
     def best(self) -> Any:
         return max(self.probabilities, key=self.probabilities.__getitem__)
+
+    @property
+    def confidence(self) -> float:
+        return max(self.probabilities.values())
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

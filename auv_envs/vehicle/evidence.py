@@ -17,26 +17,24 @@ from auv_envs.vehicle.balances import (
     FAULTS,
     FIRST_FAULT,
     SPREAD,
-    SURGE,
     add_row,
 )
 from auv_envs.vehicle.jit import Record, inlined, kernel
 
+UNUSED = ("depth", "yaw")  # of the log's columns
 NOISE_MEMORY = 60  # blocks
 _NOISE_FLOOR, _FIRST_NOISE = 0.5, 4.0  # times the variance with the stated sensors
-_SURGE_SECONDS = 5.0
 
 EVIDENCE = np.dtype(
     [
         ("block", BLOCK),
         ("blocks", "i8"),
-        ("noise", "f8", AXES),  # estimated variance of a block's balance
-        ("noise_weight", "f8"),
-        ("previous", "f8", AXES),
-        ("surge", "f8"),  # unexplained forward force over the thrust, smoothed
-        ("surge_peak", "f8"),
-        ("surge_total", "f8"),
+        # Half the mean square change of a balance over one block and over two.
+        ("changes", "f8", (2, AXES)),
+        ("changes_weight", "f8"),
+        ("previous", "f8", (2, AXES)),
         ("learned", "i8"),  # how many columns the filter learns: the hull's, or the faults' too
+        ("prior", "f8", BALANCE),  # their standard deviations
         ("covariance", "f8", (BALANCE, BALANCE)),
         ("gain", "f8", BALANCE),
         ("innovations", "f8", FAULTS + 1),
@@ -58,23 +56,32 @@ WINDOW = np.dtype(
 def blank_evidence(model: Record) -> Record:
     evidence = np.zeros(1, EVIDENCE).view(np.recarray)[0]
     evidence.block.seconds = -1
-    evidence.noise, evidence.noise_weight = _FIRST_NOISE * model.noise, 2
-    evidence.learned = FIRST_FAULT
-    evidence.covariance[:FIRST_FAULT, :FIRST_FAULT] = np.diag(SPREAD**2)
+    evidence.changes, evidence.changes_weight = _FIRST_NOISE * model.noise, 2
+    evidence.learned, evidence.prior[:FIRST_FAULT] = FIRST_FAULT, SPREAD
+    evidence.covariance = np.diag(evidence.prior**2)
     return evidence
 
 
 @inlined
 def _track_noise(evidence: Record, model: Record) -> None:
     """From block-to-block changes, in which a steady fault cancels; a sudden one is capped."""
-    evidence.noise_weight = min(evidence.noise_weight + 1, NOISE_MEMORY)
+    evidence.changes_weight = min(evidence.changes_weight + 1, NOISE_MEMORY)
+    block, previous = evidence.block, evidence.previous
     for axis in range(AXES):
-        balance, noise = evidence.block.regression[axis, BALANCE], evidence.noise[axis]
-        if evidence.blocks:
-            seen = min((balance - evidence.previous[axis]) ** 2 / 2, 6 * noise)
-            noise += (seen - noise) / evidence.noise_weight
-        evidence.noise[axis] = max(noise, _NOISE_FLOOR * model.noise[axis])
-        evidence.previous[axis] = balance
+        balance = block.regression[axis, BALANCE]
+        for lag in range(min(evidence.blocks, 2)):
+            usual = evidence.changes[lag, axis]
+            seen = min((balance - previous[lag, axis]) ** 2 / 2 / block.loudness[axis], 6 * usual)
+            usual += (seen - usual) / evidence.changes_weight
+            evidence.changes[lag, axis] = max(usual, _NOISE_FLOOR * model.noise[axis])
+        previous[1, axis], previous[0, axis] = previous[0, axis], balance
+
+
+@inlined
+def _noise(evidence: Record, axis: int) -> float:
+    """A slowly sampled log has noise that neighbouring blocks share, and that averages out less."""
+    near, far = evidence.changes[0, axis], evidence.changes[1, axis]
+    return evidence.block.loudness[axis] * max(far, 3 * far - 2 * near)
 
 
 @inlined
@@ -83,8 +90,9 @@ def _update_window(window: Record, evidence: Record, axis: int, weight: float, b
     for j in range(FAULTS + 1):
         new[j] = row[axis, FIRST_FAULT + j] * (begun or j == FAULTS)
     for i in range(evidence.learned):
-        for j in range(FAULTS + 1):
-            new[j] -= row[axis, i] * window.estimates[i, j]
+        if row[axis, i]:
+            for j in range(FAULTS + 1):
+                new[j] -= row[axis, i] * window.estimates[i, j]
     for i in range(evidence.learned):
         share = evidence.gain[i] * weight
         for j in range(FAULTS + 1):
@@ -111,17 +119,14 @@ def take_row(
 @kernel
 def _weigh_block(evidence: Record, windows: np.ndarray, model: Record) -> None:
     block, covariance, gain = evidence.block, evidence.covariance, evidence.gain
-    push = block.balances[SURGE] / model.vehicle.Xprop
-    evidence.surge += (push - evidence.surge * block.seconds) / _SURGE_SECONDS
-    evidence.surge_peak = max(evidence.surge_peak, abs(evidence.surge))
-    evidence.surge_total += push
     for axis in range(AXES):
-        variance = evidence.noise[axis]
+        variance = _noise(evidence, axis)
         for j in range(evidence.learned):
             gain[j] = 0.0
         for i in range(evidence.learned):
-            for j in range(evidence.learned):
-                gain[j] += block.regression[axis, i] * covariance[i, j]
+            if block.regression[axis, i]:  # most terms act on one axis
+                for j in range(evidence.learned):
+                    gain[j] += block.regression[axis, i] * covariance[i, j]
         for i in range(evidence.learned):
             variance += block.regression[axis, i] * gain[i]
         weight = 1 / variance

@@ -1,0 +1,84 @@
+"""Running odds that a blade fault has begun, over a fixed number of candidate onsets.
+
+Recent onsets are tried densely and older ones sparsely: each tier of windows restarts its oldest
+one at its own period. Window 0 never begins, and carries the hull for the others to start from.
+"""
+
+import math
+
+import numpy as np
+
+from auv_envs.vehicle.balances import BALANCE, BLOCK_SECONDS, FAULTS
+from auv_envs.vehicle.evidence import is_complete, take_row
+from auv_envs.vehicle.hypotheses import BLADE, COMPONENTS, KIND, weigh_single
+from auv_envs.vehicle.jit import Record, inlined, kernel
+
+_PERIODS, _PER_TIER = (1, 6, 36, 216), 8  # blocks
+WINDOWS = 1 + len(_PERIODS) * _PER_TIER
+_HULL_SECONDS = 300.0  # in which the filter forgets the hull, which keeps its biases from growing
+_LOG_HAZARD = math.log(BLOCK_SECONDS / 3600 / 100)  # of each fault, per block
+_SHOWS = 7.0  # log odds
+_NEVER = -1e30
+
+
+@inlined
+def _restart(window: Record, hull: Record, start: float) -> None:
+    window.start, window.blocks = start, 0
+    for j in range(FAULTS + 1):
+        for i in range(BALANCE):
+            window.estimates[i, j] = hull.estimates[i, j]
+        for i in range(FAULTS + 1):
+            window.products[i, j] = 0.0
+
+
+@inlined
+def _forget(evidence: Record, windows: np.ndarray) -> None:
+    kept = 1 - BLOCK_SECONDS / _HULL_SECONDS
+    for i in range(evidence.learned):
+        for j in range(evidence.learned):
+            evidence.covariance[i, j] *= kept * kept
+        evidence.covariance[i, i] += (1 - kept * kept) * evidence.prior[i] ** 2
+        for k in range(WINDOWS):
+            for j in range(FAULTS + 1):
+                windows[k].estimates[i, j] *= kept
+
+
+@kernel
+def _weigh_windows(windows: np.ndarray, reported: np.ndarray, odds: np.ndarray) -> bool:
+    shows = False
+    for k in range(WINDOWS):
+        for blade, kind in np.ndindex(odds.shape[1:]):
+            odds[k, blade, kind] = _NEVER
+        prior = _LOG_HAZARD + math.log(_PERIODS[max(k - 1, 0) // _PER_TIER])
+        for i in range(COMPONENTS * (windows[k].blocks > 0)):
+            if not reported[BLADE[i]]:
+                own = prior + weigh_single(windows[k].products, i)[0]
+                odds[k, BLADE[i], KIND[i]] = np.logaddexp(odds[k, BLADE[i], KIND[i]], own)
+                shows |= own > _SHOWS
+    return shows
+
+
+@kernel
+def follow(
+    evidence: Record,
+    windows: np.ndarray,
+    model: Record,
+    reported: np.ndarray,
+    odds: np.ndarray,
+    times: np.ndarray,
+    rows: np.ndarray,
+) -> tuple[int, bool]:
+    """Take rows until a fault shows in `odds` (window, blade, kind); say how many, and if so."""
+    for step in range(len(rows)):
+        if is_complete(rows[step]) and take_row(evidence, windows, model, rows[step], times[step]):
+            shows = _weigh_windows(windows, reported, odds)
+            if not shows:  # while a fault waits for its name, the windows that hold it stay
+                _forget(evidence, windows)
+                for tier in range(len(_PERIODS)):
+                    turn, late = divmod(evidence.blocks - 1, _PERIODS[tier])
+                    if not late:
+                        oldest = 1 + tier * _PER_TIER + turn % _PER_TIER
+                        _restart(windows[oldest], windows[0], times[step])
+            else:
+                return step + 1, True
+    return len(rows), False

@@ -1,0 +1,124 @@
+"""Following an X-rudder log for the onset of a blade fault."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from auv_envs.data.gaps import values_at
+from auv_envs.data.residuals import LONGEST_BRIDGE_SECONDS
+from auv_envs.data.schema import Schema
+from auv_envs.evaluation.verdicts import UNKNOWN
+from auv_envs.evaluation.watches import Alarm
+from auv_envs.vehicle import onsets
+from auv_envs.vehicle.balances import FAULTS, FIRST_FAULT, PER_BLADE
+from auv_envs.vehicle.columns import COLUMNS
+from auv_envs.vehicle.evidence import NOISE_MEMORY, UNUSED, WINDOW, blank_evidence
+from auv_envs.vehicle.faults import KINDS
+from auv_envs.vehicle.jit import Record
+from classifiers.explanations import LABELS, Explanations
+
+# A fault that has shown is named once its label is this sure; the bar falls as time passes.
+_WAITS, _SURE = (0.0, 4.0, 15.0), (0.998, 0.98, 0.7)
+_REPORTED_SPREAD = (0.5, 0.1, 0.5)  # of what a reported blade's three parameters may still do
+_CHECK_SECONDS, _BLIND_SECONDS = 5.0, 10.0
+
+
+class BladeWatch:
+    """Each blade is reported once. From then on its fault is learned like a term of the hull."""
+
+    def __init__(self, schema: Schema, model: Record, objection: Callable[..., str | None]) -> None:
+        self._model, self._objection = model, objection
+        self._columns = schema.indices(COLUMNS)
+        self._unused = [COLUMNS.index(name) for name in UNUSED]
+        self._times, self._rows = np.empty(0), np.empty((0, len(COLUMNS)))
+        self._assumed, self._reported = np.zeros(FAULTS), np.zeros(FAULTS // PER_BLADE, bool)
+        self._evidence = blank_evidence(model)
+        self._restart()
+        self._checked, self._progress = 0.0, (0, 0.0)  # a count of blocks, and when it was reached
+        self._objected = False
+
+    def _restart(self) -> None:
+        before, self._evidence = self._evidence, blank_evidence(self._model)
+        if self._reported.any():
+            self._evidence.changes, self._evidence.changes_weight = before.changes, NOISE_MEMORY
+            self._evidence.block.later, self._evidence.learned = self._assumed, FIRST_FAULT + FAULTS
+            self._evidence.prior[FIRST_FAULT:] = np.outer(self._reported, _REPORTED_SPREAD).flat
+            self._evidence.covariance = np.diag(self._evidence.prior**2)
+        self._windows = np.zeros(onsets.WINDOWS, WINDOW)
+        self._windows["start"] = np.inf
+        self._odds = np.zeros((onsets.WINDOWS, len(self._reported), len(KINDS)))
+        self._shown: float | None = None
+
+    def _released(self, times: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows whose gaps can be bridged by now, or never will be. The others are kept."""
+        if len(self._times) <= 1 and not np.isnan(rows).any():
+            self._times, self._rows = times[-1:], rows[-1:]
+            return times, rows
+        done = self._evidence.block.time if self._evidence.block.seconds >= 0 else -1
+        times, rows = np.r_[self._times, times], np.vstack([self._rows, rows])
+        bridged, ready = rows.copy(), times[-1]
+        for values in bridged.T[:]:
+            gaps = np.isnan(values)
+            known = np.r_[-np.inf, times[~gaps], np.inf]
+            ready = min(ready, max(known[-2], times[-1] - LONGEST_BRIDGE_SECONDS))
+            if gaps.any() and not gaps.all():
+                after = np.searchsorted(known, times[gaps])
+                short = known[after] - known[after - 1] <= LONGEST_BRIDGE_SECONDS
+                between = values_at(times[gaps], times[~gaps], values[~gaps], None)
+                values[gaps] = np.where(short, between, np.nan)
+        new = (times > done) & (times <= ready)
+        kept = times >= ready - LONGEST_BRIDGE_SECONDS * np.isnan(rows).any()
+        self._times, self._rows = times[kept], rows[kept]
+        return times[new], bridged[new]
+
+    def take(self, times: np.ndarray, rows: np.ndarray) -> list[Alarm]:
+        rows, alarms = np.array(rows[:, self._columns], np.float64, order="C"), []
+        rows[:, self._unused] = 0
+        times, rows = self._released(times, rows)
+        while len(times):
+            most = np.searchsorted(times, self._checked + _CHECK_SECONDS) + 1
+            state = self._evidence, self._windows, self._model, self._reported, self._odds
+            taken, shows = onsets.follow(*state, times[:most], rows[:most])
+            now, times, rows = float(times[taken - 1]), times[taken:], rows[taken:]
+            if shows:
+                alarms += self._name(now)
+            if now >= self._checked + _CHECK_SECONDS:
+                alarms += self._check(now)
+        return alarms
+
+    def _check(self, now: float) -> list[Alarm]:
+        """One alarm when the log stops being one that blade faults could be seen in."""
+        self._checked = now
+        if self._evidence.blocks != self._progress[0]:
+            self._progress = self._evidence.blocks, now
+        if now - self._progress[1] >= _BLIND_SECONDS:
+            reason: str | None = "no whole rows that fit the vehicle's motion; check the sensors"
+        else:
+            reason = self._objection(self._evidence, self._windows[0])
+        is_new, self._objected = reason and not self._objected, self._objected or bool(reason)
+        if reason is None and self._shown is None and now - self._progress[1] < _CHECK_SECONDS:
+            self._objected = False
+        return [Alarm(now, now, UNKNOWN, reason=reason)] if is_new else []
+
+    def _name(self, now: float) -> list[Alarm]:
+        if self._shown is None or now - self._latest > _CHECK_SECONDS:
+            self._shown = now
+        self._latest: float = now
+        weights = np.exp(self._odds - self._odds.max())
+        chances = weights.sum(axis=0) / weights.sum()
+        blade, kind = np.unravel_index(chances.argmax(), chances.shape)
+        if chances[blade, kind] < np.interp(now - self._shown, _WAITS, _SURE):
+            return []
+        window, label = (
+            self._windows[weights[:, blade, kind].argmax()],
+            f"{KINDS[kind]}-{blade + 1}",
+        )
+        explanations, onset = Explanations.of(window["products"]), float(window["start"])
+        severities = explanations.severities(LABELS.index(label))
+        if reason := self._objection(self._evidence, window, severities):
+            is_new, self._objected = not self._objected, True
+            return [Alarm(now, onset, UNKNOWN, reason=reason)] if is_new else []
+        (fault,) = explanations.findings(LABELS.index(label), onset)
+        self._assumed, self._reported[blade] = self._assumed + severities, True
+        self._restart()
+        return [Alarm(now, onset, label, float(chances[blade, kind]), fault)]
