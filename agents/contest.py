@@ -72,10 +72,11 @@ class Contest:
     def _tables(self) -> list[Table]:
         formats = {"return": ".2f", **exam_of(self.env_id).formats}
         episodes = len(next(iter(self.rollouts.values()))[0].groups)
+        groups = list(self.rows[0]["groups"])
         results = [
-            {"episodes": group, "policy": row["policy"], **row["groups"][group]}
-            for group in self.rows[0]["groups"]
-            for row in self.rows
+            {"episodes": group or "all", "policy": name, **self.pooled(name).means(group)}
+            for group in [None, *groups * (len(groups) > 1)]
+            for name in self.rollouts
         ]
         notes = [f"Means over {episodes} fixed episodes."]
         if self.histories:
@@ -114,7 +115,7 @@ def _train(
     return {"history": tracker.history}
 
 
-def _ready_made(name: str, env_id: str, vehicle: Vehicle | None) -> Rollouts:
+def _ready_made(name: str, env_id: str, vehicle: Vehicle) -> Rollouts:
     scripts = SCRIPTS.get(env_id, {})
     if name in scripts:
         return score_policy(scripts[name](vehicle), env_id, batched=True, vehicle=vehicle)

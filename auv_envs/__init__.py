@@ -6,7 +6,7 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
-        "envs.baselines": ["Autopilot"],
+        "envs.baselines": ["Autopilot", "Listening", "Schedule"],
         "errors": ["InputError"],
         "vehicle.description": ["Vehicle"],
         "vehicle.faults": ["Fault"],
@@ -32,4 +32,9 @@ gymnasium.register(
     entry_point="auv_envs.envs.tracking:TrackingEnv",
     vector_entry_point="auv_envs.envs.tracking:TrackingVectorEnv",
     max_episode_steps=1200,
+)
+gymnasium.register(
+    "XRudderProbe-v0",
+    entry_point="auv_envs.envs.probing:ProbingEnv",
+    vector_entry_point="auv_envs.envs.probing:ProbingVectorEnv",
 )

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import logging
+import textwrap
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -76,16 +77,12 @@ def show(records: list[dict[str, Any]], tables: list["Table"], as_json: bool) ->
 def show_table(table: "Table") -> None:
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, column in enumerate(table.columns):
-        # Headings may wrap between words; figures and names never do.
+        # Headings wrap between words; figures and names never do.
         width = max(len(text) for text in (*column.split(), *(row[index] for row in table.cells)))
-        grid.add_column(column, justify="right" if index else "left", min_width=width)
+        grid.add_column(textwrap.fill(column, width), justify="right" if index else "left")
     for row in table.cells:
         grid.add_row(*row)
     say(f"\n{table.title}")
-    Console(markup=False, highlight=False, emoji=False, width=_fitting_width(grid)).print(grid)
+    Console(markup=False, highlight=False, emoji=False, width=10_000).print(grid)
     for note in table.notes:
         say(note)
-
-
-def _fitting_width(grid: RichTable) -> int:
-    return max(_results.width, sum((column.min_width or 0) + 3 for column in grid.columns))

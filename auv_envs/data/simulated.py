@@ -10,12 +10,11 @@ from auv_envs.data.residuals import from_log
 from auv_envs.data.schema import residual_schema, xrudder_schema
 from auv_envs.errors import InputError
 from auv_envs.vehicle.description import BLADES, Vehicle
-from auv_envs.vehicle.faults import KINDS, TAIL, Fault, tail_with
+from auv_envs.vehicle.faults import CLASSES, KINDS, TAIL, Fault, tail_with
 from auv_envs.vehicle.missions import draw_faults, fly
 from auv_envs.vehicle.sea import AT_SEA, CALM, SHIFTED, Sea
 
 _FAULTS = [(kind, blade) for kind in ("loss", "offset") for blade in range(1, BLADES + 1)]
-CLASSES = ("normal", *(f"{kind}-{blade}" for kind, blade in _FAULTS))
 TRAINING_DIVES, TEST_DIVES = 3600, 900
 MAX_DIVES = 50_000  # 3.4 GB of logs
 

@@ -1,12 +1,17 @@
 """Scripted policies: baselines that read the same observations as any agent."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from auv_envs.envs import probing_task
 from auv_envs.envs.tracking_task import OBSERVATIONS, SCALE
 from auv_envs.vehicle.autopilot import steer
-from auv_envs.vehicle.description import BLADES, Vehicle
+from auv_envs.vehicle.description import BLADES, DT, Vehicle
+from auv_envs.vehicle.faults import CLASSES
 from auv_envs.vehicle.jit import Record, kernel
 
 _PITCH, _Q, _R = (OBSERVATIONS.index(name) for name in ("pitch", "q", "r"))
@@ -39,4 +44,34 @@ class Autopilot:
         return actions.clip(-1, 1).reshape(*np.shape(observations)[:-1], BLADES)
 
 
-SCRIPTS = {"XRudder-v0": {"autopilot": Autopilot}}
+@dataclass(frozen=True)
+class Listening:
+    """For `XRudderProbe-v0`: wait, and declare the likeliest class once it is this sure.
+
+    Some small offsets stay in doubt for good, so it also declares after `patience` seconds.
+    """
+
+    threshold: float = 0.99
+    patience: float = 60.0
+    meanwhile: str = "wait"
+
+    def __call__(self, observations: np.ndarray) -> np.ndarray:
+        chances = observations[..., : len(CLASSES)]
+        seconds = probing_task.DEADLINE * DT * observations[..., -1] ** 2 + DT
+        is_due = (chances.max(axis=-1) >= self.threshold) | (seconds > self.patience)
+        return np.where(is_due, chances.argmax(axis=-1), probing_task.ACTIONS.index(self.meanwhile))
+
+
+@dataclass(frozen=True)
+class Schedule(Listening):
+    """The same, while it holds the pattern that does not steer a healthy vehicle."""
+
+    threshold: float = 0.99
+    patience: float = 60.0
+    meanwhile: str = "pattern+"
+
+
+SCRIPTS: dict[str, dict[str, Callable[[Vehicle], Any]]] = {
+    "XRudder-v0": {"autopilot": Autopilot},
+    "XRudderProbe-v0": {"listening": lambda _: Listening(), "schedule": lambda _: Schedule()},
+}

@@ -109,9 +109,7 @@ class QuizVectorEnv(NativeVectorEnv):
         return self._ask(mask), {}
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        actions = self._checked(actions, np.int64)
-        if actions.view(np.uint64).max() >= len(self.questions.classes):
-            raise InputError(f"an action is not in {self.single_action_space}")
+        actions = self._chosen(actions)
         answers, playing = self.questions.answers.take(self._asked), ~self._finished
         rewards = ((actions == answers) & playing).astype(np.float64)
         self._steps += 1

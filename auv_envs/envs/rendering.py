@@ -41,7 +41,8 @@ class Painter:
         self._path: list[tuple[float, ...]] = []  # time, north, east, depth, wanted depth
 
     def follow(self, sim: Record) -> None:
-        del self._path[sim["steps"] :]
+        while self._path and self._path[-1][0] >= sim["steps"] * DT:
+            self._path.pop()
         self._path.append((sim["steps"] * DT, *sim["state"][:3], sim["setpoint"][0]))
 
     def paint(self, sim: Record, caption: str = "") -> np.ndarray:

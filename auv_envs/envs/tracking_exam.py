@@ -11,13 +11,13 @@ from auv_envs.vehicle.description import BLADES
 from auv_envs.vehicle.faults import KINDS, MAX_LOSS_ALPHA, MAX_OFFSET, MIN_OFFSET, Fault
 from auv_envs.vehicle.missions import DIVE_STEPS
 
-_LEVELS = 25  # severities per blade and kind
+LEVELS = 25  # severities per blade and kind
 _MAX_JAM = math.radians(25)
 
 
-def _faults(kind: str, blade: int, level: int) -> list[Fault]:
+def graded_faults(kind: str, blade: int, level: int) -> list[Fault]:
     """Severities are evenly spaced over their range, and present from the start."""
-    share = level / (_LEVELS - 1)
+    share = level / (LEVELS - 1)
     severity = {
         "loss": {"alpha": MAX_LOSS_ALPHA * share},
         "offset": {
@@ -44,10 +44,10 @@ def _measures(totals: Columns) -> Columns:
 
 def tracking_exam() -> Exam:
     episodes = [
-        Episode(kind, {"faults": _faults(kind, blade, level)})
+        Episode(kind, {"faults": graded_faults(kind, blade, level)})
         for kind in KINDS
         for blade in range(1, BLADES + 1)
-        for level in range(_LEVELS)
+        for level in range(LEVELS)
     ]
     formats = {"heading error (°)": ".1f", "depth error (m)": ".2f"}
     return Exam(episodes, tally=_tally, measures=_measures, formats=formats)

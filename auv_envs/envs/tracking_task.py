@@ -1,23 +1,21 @@
 """The rules of `XRudder-v0`, as kernels that the single and the vector environment share."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
-from auv_envs.errors import InputError
 from auv_envs.vehicle.autopilot import ERRORS, track_errors
 from auv_envs.vehicle.columns import COLUMNS, DELTA, RESIDUALS
 from auv_envs.vehicle.description import BLADES, COEFFICIENTS, DT, Vehicle
 from auv_envs.vehicle.dynamics import wrap
-from auv_envs.vehicle.faults import HEALTHY, KINDS, TAIL, draw_fault, growth, tail_with
+from auv_envs.vehicle.faults import HEALTHY, KINDS, TAIL, draw_fault, growth
 from auv_envs.vehicle.jit import Record, inlined, kernel
 from auv_envs.vehicle.observer import observe
 from auv_envs.vehicle.randomness import choice, uniform
-from auv_envs.vehicle.sea import CONDITIONS, Sea
+from auv_envs.vehicle.sea import CONDITIONS
 from auv_envs.vehicle.sensors import SENSORS
-from auv_envs.vehicle.simulator import advance, effective_angles, launch
+from auv_envs.vehicle.simulator import SIMULATION, advance, effective_angles, launch
 
 # Each value x is observed as x / (scale + |x|): bounded, fine near zero, and invertible.
 SCALE = np.concatenate(
@@ -46,6 +44,7 @@ TRUTH: dict[str, int | slice] = {
     "fault": slice(28, 32),
 }
 TRUTH_SIZE = 32
+STATE = SIMULATION
 
 TASK = np.dtype(
     [
@@ -59,25 +58,16 @@ TASK = np.dtype(
 )
 
 
-def make_task(vehicle: Vehicle, sea: Sea | Mapping[str, float], faults: Any) -> np.ndarray:
+def make_task(vehicle: Vehicle) -> np.ndarray:
     task = np.zeros(1, TASK)
     task["vehicle"] = vehicle.record
     task["centre"][0, OBSERVATIONS.index("u")] = vehicle.cruise_speed
-    return with_options(task, {"sea": sea, "faults": faults})
-
-
-def with_options(task: np.ndarray, options: Mapping[str, Any]) -> np.ndarray:
-    """A copy of a task under the `faults` and `sea` of `reset(options=...)`."""
-    if unknown := set(options) - {"faults", "sea", "reset_mask"}:
-        raise InputError(f"unknown option {min(unknown)!r}; the options are 'faults' and 'sea'")
-    task = task.copy()
-    if "sea" in options:
-        task["sea"] = Sea.of(options["sea"]).record
-    if "faults" in options:
-        faults = options["faults"]
-        task["random_faults"] = is_random = isinstance(faults, str) and faults == "random"
-        task["tail"] = tail_with([] if is_random else faults)
     return task
+
+
+def spaces() -> tuple[gym.spaces.Box, gym.spaces.Box]:
+    observations = gym.spaces.Box(-1, 1, (len(OBSERVATIONS),), np.float32)
+    return observations, gym.spaces.Box(-1, 1, (BLADES,), np.float32)
 
 
 @inlined

@@ -1,7 +1,7 @@
 """What our vector environments share: spaces, seeding and partial resets."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
@@ -79,4 +79,11 @@ class NativeVectorEnv(VectorEnv):
             raise InputError(
                 f"actions must have shape {self.action_space.shape}, not {array.shape}"
             )
+        return array
+
+    def _chosen(self, actions: Any) -> np.ndarray:
+        """The same, for a discrete space."""
+        array, space = self._checked(actions, np.int64), self.single_action_space
+        if array.view(np.uint64).max() >= cast(gym.spaces.Discrete, space).n:
+            raise InputError(f"an action is not in {space}")
         return array

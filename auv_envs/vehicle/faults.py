@@ -14,6 +14,8 @@ from auv_envs.vehicle.randomness import choice, uniform
 
 KINDS = ("healthy", "loss", "offset", "jam", "detachment")
 HEALTHY, LOSS, OFFSET, JAM, DETACHMENT = range(len(KINDS))
+# The nine classes of the data sets, the quiz and the probing task.
+CLASSES = ("normal", *(f"{kind}-{blade + 1}" for kind in KINDS[1:3] for blade in range(BLADES)))
 MAX_LOSS_ALPHA = 0.7
 MIN_OFFSET, MAX_OFFSET = math.radians(2), math.radians(8)
 

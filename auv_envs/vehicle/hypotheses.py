@@ -14,13 +14,14 @@ from auv_envs.vehicle.faults import DETACHMENT, JAM, LOSS, OFFSET
 from auv_envs.vehicle.jit import inlined, kernel
 
 _DEGREE = math.radians(1)
+_BROAD = 0.04
 # Kind, weight, mean and direction. The weights of a loss, and of an offset, add up to one: mostly
 # over the data sets' ranges, with a broad component for anything outside them.
 _PRIOR = [
     *((LOSS, 0.24, (lost, 0, 0), (0.09, 0, 0)) for lost in (0.38, 0.56, 0.74, 0.92)),
-    (LOSS, 0.04, (0.6, 0, 0), (0.3, 0, 0)),
+    (LOSS, _BROAD, (0.6, 0, 0), (0.3, 0, 0)),
     *((OFFSET, 0.16, (0, beta * _DEGREE, 0), (0, _DEGREE, 0)) for beta in (-7, -5, -3, 3, 5, 7)),
-    (OFFSET, 0.04, (0, 0, 0), (0, 12 * _DEGREE, 0)),
+    (OFFSET, _BROAD, (0, 0, 0), (0, 12 * _DEGREE, 0)),
     # A blade whose lift differs from the nominal one seems to lose a little more or less than all.
     *(
         (JAM, w, (lost, 0, 0), (0, 14 * _DEGREE, 0))
@@ -64,6 +65,32 @@ def weigh_single(products: np.ndarray, i: int) -> tuple[float, float]:
     """A component's weighted log Bayes factor against sound blades, and its best position."""
     fit, slope, curvature = _terms(products, i)
     return fit + 0.5 * (slope * slope / curvature - math.log(curvature)), slope / curvature
+
+
+@inlined
+def weigh_simple(products: np.ndarray, blade: int, kind: int) -> float:
+    """The log Bayes factor of a blade's loss or offset within the data sets' ranges."""
+    parameter = int(kind == OFFSET)
+    at = PER_BLADE * blade + parameter
+    information, pull = products[at, at], products[at, FAULTS]
+    best, total = -math.inf, 0.0
+    for i in range(COMPONENTS // BLADES):
+        if KIND[i] == kind and WEIGHT[i] > _BROAD:
+            mean, spread = MEAN[i, parameter], DIRECTION[i, parameter]
+            curvature = 1 + spread * spread * information
+            slope = spread * (pull - mean * information)
+            fit = mean * (pull - 0.5 * mean * information) + 0.5 * slope * slope / curvature
+            weight = WEIGHT[i] / math.sqrt(curvature)
+            if fit > best:
+                best, total = fit, weight + total * _faded(fit - best)
+            else:
+                total += weight * _faded(best - fit)
+    return best + math.log(total)
+
+
+@inlined
+def _faded(distance: float) -> float:
+    return math.exp(-distance) if distance < 20 else 0.0
 
 
 @kernel
