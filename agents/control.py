@@ -75,6 +75,7 @@ class Presentation(Parameters):
     hold: int = 1  # steps for which training keeps each correction
     heading_cost: float = 0.0  # per radian of error, where the environment's reward has flattened
     depth_cost: float = 0.0  # per metre
+    answer_bonus: float = 0.0  # on XRudderProbe-v0: with it, discounting cannot make stalling pay
 
     def shape(self, rewards: np.ndarray, info: dict[str, Any]) -> np.ndarray:
         if self.correct_autopilot and (self.heading_cost or self.depth_cost):
@@ -82,6 +83,8 @@ class Presentation(Parameters):
             charge += self.depth_cost * np.abs(info["depth_error"])
             # Paid as a shrinking bonus: a penalty would make leaving the envelope a relief.
             rewards = rewards + self.hold * np.maximum(1 - charge, 0)
+        if self.answer_bonus and "seconds" in info:
+            rewards = rewards + self.answer_bonus * (info["seconds"] == 0)
         return self.reward_scale * rewards
 
 

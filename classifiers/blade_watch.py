@@ -18,9 +18,10 @@ from auv_envs.vehicle.jit import Record
 from classifiers.explanations import LABELS, Explanations
 
 # A fault that has shown is named once its label is this sure; the bar falls as time passes.
-_WAITS, _SURE = (0.0, 4.0, 15.0), (0.998, 0.98, 0.7)
+_WAITS, _SURE = (0.4, 0.5, 4.0, 15.0), (2.0, 0.998, 0.98, 0.7)
 _REPORTED_SPREAD = (0.5, 0.1, 0.5)  # of what a reported blade's three parameters may still do
 _CHECK_SECONDS, _BLIND_SECONDS = 5.0, 10.0
+_HULL_SLACK = 1.5  # the hull is checked hundreds of times an hour, so it gets a wider berth
 
 
 class BladeWatch:
@@ -47,7 +48,7 @@ class BladeWatch:
         self._windows = np.zeros(onsets.WINDOWS, WINDOW)
         self._windows["start"] = np.inf
         self._odds = np.zeros((onsets.WINDOWS, len(self._reported), len(KINDS)))
-        self._shown: float | None = None
+        self._shown = self._latest = -np.inf  # when a fault first and last showed
 
     def _released(self, times: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows whose gaps can be bridged by now, or never will be. The others are kept."""
@@ -93,17 +94,19 @@ class BladeWatch:
             self._progress = self._evidence.blocks, now
         if now - self._progress[1] >= _BLIND_SECONDS:
             reason: str | None = "no whole rows that fit the vehicle's motion; check the sensors"
+        elif now - self._latest < _CHECK_SECONDS:
+            return []  # a fault that waits for its name distorts the hull
         else:
-            reason = self._objection(self._evidence, self._windows[0])
+            reason = self._objection(self._evidence, self._windows[0], 0, _HULL_SLACK)
         is_new, self._objected = reason and not self._objected, self._objected or bool(reason)
-        if reason is None and self._shown is None and now - self._progress[1] < _CHECK_SECONDS:
+        if reason is None and now - self._progress[1] < _CHECK_SECONDS:
             self._objected = False
         return [Alarm(now, now, UNKNOWN, reason=reason)] if is_new else []
 
     def _name(self, now: float) -> list[Alarm]:
-        if self._shown is None or now - self._latest > _CHECK_SECONDS:
+        if now - self._latest > _CHECK_SECONDS:
             self._shown = now
-        self._latest: float = now
+        self._latest = now
         weights = np.exp(self._odds - self._odds.max())
         chances = weights.sum(axis=0) / weights.sum()
         blade, kind = np.unravel_index(chances.argmax(), chances.shape)
@@ -115,7 +118,9 @@ class BladeWatch:
         )
         explanations, onset = Explanations.of(window["products"]), float(window["start"])
         severities = explanations.severities(LABELS.index(label))
-        if reason := self._objection(self._evidence, window, severities):
+        if reason := self._objection(self._evidence, window, severities, _HULL_SLACK):
+            if now - self._shown < _CHECK_SECONDS:
+                return []
             is_new, self._objected = not self._objected, True
             return [Alarm(now, onset, UNKNOWN, reason=reason)] if is_new else []
         (fault,) = explanations.findings(LABELS.index(label), onset)

@@ -183,13 +183,15 @@ class BladeDiagnoser(Diagnoser):
             return reason
         return _MISFIT if analysis.misfit > self.arrays_["max_misfit"][0] else None
 
-    def _other_vehicle(self, evidence: Record, window: Record, faults: Any = 0) -> str | None:
+    def _other_vehicle(
+        self, evidence: Record, window: Record, faults: Any = 0, slack: float = 1.0
+    ) -> str | None:
         """`faults` are severities that the window's balances do not yet include."""
         errors = window["estimates"][:VEHICLE_TERMS] @ np.r_[-np.zeros(FAULTS) - faults, 1]
         if abs(drag := errors[UNCERTAIN.index("Xuu")]) > MAX_DRAG:
             side = "low" if drag > 0 else "high"
             return f"no blade fault explains this: the speed is too {side} for the thrust"
-        spreads = np.abs(errors) / SPREAD[:VEHICLE_TERMS]
+        spreads = np.abs(errors) / SPREAD[:VEHICLE_TERMS] / slack
         if spreads @ spreads > MAX_HULL_ERROR:
             term = UNCERTAIN[spreads.argmax()]
             return (

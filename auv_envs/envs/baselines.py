@@ -51,7 +51,7 @@ class Listening:
     Some small offsets stay in doubt for good, so it also declares after `patience` seconds.
     """
 
-    threshold: float = 0.99
+    threshold: float = 0.97
     patience: float = 60.0
     meanwhile: str = "wait"
 
@@ -66,8 +66,8 @@ class Listening:
 class Schedule(Listening):
     """The same, while it holds the pattern that does not steer a healthy vehicle."""
 
-    threshold: float = 0.99
-    patience: float = 60.0
+    threshold: float = 0.95
+    patience: float = 2.5
     meanwhile: str = "pattern+"
 
 

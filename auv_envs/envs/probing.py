@@ -39,7 +39,7 @@ class _Probing(Voyages):
 class ProbingEnv(_Probing, VoyageEnv):
     """`XRudderProbe-v0`: in a straight transit, find the fault soon and with little probing.
 
-    Observation: 32 values in ±1, named by `observation_names`: each class's probability from the
+    Observation: 34 values in ±1, named by `observation_names`: each class's probability from the
         measurements so far, how well each blade has been tested, and the vehicle's motion.
     Action: one of `action_names`. 0 to 8 declare a class, 9 waits, and the others add ±5° to the
         autopilot's commands, on one blade or in the pattern that steers no healthy vehicle.

@@ -8,7 +8,7 @@ import numpy as np
 from auv_envs.vehicle import balances
 from auv_envs.vehicle.autopilot import steer, track_errors
 from auv_envs.vehicle.balances import BLOCK_SECONDS, PER_BLADE
-from auv_envs.vehicle.columns import DELTA, PITCH, SERVOS, Q, R
+from auv_envs.vehicle.columns import DELTA, PITCH, ROLL, SERVOS, P, Q, R
 from auv_envs.vehicle.description import BLADES, DT, Vehicle
 from auv_envs.vehicle.dynamics import wrap
 from auv_envs.vehicle.evidence import EVIDENCE, WINDOW, blank_evidence, take_row
@@ -37,7 +37,7 @@ OBSERVATIONS = (
     "log_doubt",
     *(f"tested_{blade + 1}" for blade in range(BLADES)),
     *SERVOS,
-    *("depth_error", "heading_error", "q", "r", "time"),
+    *("depth_error", "heading_error", "roll", "p", "q", "r", "time"),
 )
 _DOUBT, _TESTED, _SERVOS, _MOTION = (
     OBSERVATIONS.index(name) for name in ("log_doubt", "tested_1", "delta1", "depth_error")
@@ -69,6 +69,7 @@ TASK = np.dtype(
         ("sea", CONDITIONS),
         ("random_faults", "i8"),
         ("tail", TAIL),  # where the faults are not random
+        ("heel", "f8"),  # of the nominal vehicle
         ("probes", "f8", (len(ACTIONS), BLADES)),
         ("evidence", EVIDENCE),  # at the start
         ("window", WINDOW),
@@ -82,6 +83,8 @@ def make_task(vehicle: Vehicle) -> np.ndarray:
     evidence = blank_evidence(model)
     evidence.changes, evidence.changes_weight = model.noise, _KNOWN_NOISE
     task["model"], task["evidence"] = model, evidence
+    c = vehicle.record
+    task["heel"] = math.asin(c.Kprop / (c.zg * c.weight))
     pattern = np.linalg.svd(model.of_blade[: balances.SURGING])[2][-1]  # gives no moment
     pattern /= pattern[np.abs(pattern).round(6).argmax()]
     probes = [sign * PROBE * unit for unit in (pattern, *np.eye(BLADES)) for sign in (1, -1)]
@@ -105,7 +108,7 @@ def _on_log_scale(log_chance: float) -> float:
 
 
 @kernel
-def _publish(sim: Record, observation: np.ndarray, truth: np.ndarray) -> None:
+def _publish(sim: Record, task: Record, observation: np.ndarray, truth: np.ndarray) -> None:
     products, chances = sim.windows[0].products, sim.chances
     chances[0] = best = total = 0.0
     for answer in range(1, ANSWERS):
@@ -127,9 +130,10 @@ def _publish(sim: Record, observation: np.ndarray, truth: np.ndarray) -> None:
         observation[_SERVOS + blade] = _squashed(sim.row[DELTA + blade], PROBE)
     observation[_MOTION] = _squashed(sim.errors[0], 0.2)
     observation[_MOTION + 1] = _squashed(sim.errors[1], 0.05)
-    observation[_MOTION + 2] = _squashed(sim.row[Q], 0.02)
-    observation[_MOTION + 3] = _squashed(sim.row[R], 0.02)
-    observation[_MOTION + 4] = math.sqrt(min(sim.steps / DEADLINE, 1))
+    observation[_MOTION + 2] = _squashed(sim.row[ROLL] - task.heel, 0.02)
+    for axis in range(3):
+        observation[_MOTION + 3 + axis] = _squashed(sim.row[P + axis], 0.02)
+    observation[_MOTION + 6] = math.sqrt(min(sim.steps / DEADLINE, 1))
 
     truth[0], truth[1], truth[2], truth[3] = sim.answer, 0.0, 0.0, 0.0
     truth[4], truth[5] = sim.setpoint[0] - sim.state[2], wrap(sim.setpoint[1] - sim.state[5])
@@ -161,7 +165,7 @@ def restart(sim: Record, task: Record, observation: np.ndarray, truth: np.ndarra
     sim.setpoint[0], sim.setpoint[1] = START_DEPTH, heading
     sim.evidence, sim.windows[0], sim.action = task.evidence, task.window, ANSWERS
     _take_row(sim, task)
-    _publish(sim, observation, truth)
+    _publish(sim, task, observation, truth)
 
 
 @kernel
@@ -171,7 +175,7 @@ def step(
     """The reward, and whether the episode has its answer, or is past the last chance of one."""
     sim.action, sim.decisions = action, sim.decisions + 1
     if action < ANSWERS or sim.steps >= DEADLINE:
-        _publish(sim, observation, truth)
+        _publish(sim, task, observation, truth)
         truth[1] = action == sim.answer
         return WRONG_COST * (truth[1] - 1), True
 
@@ -182,7 +186,7 @@ def step(
         advance(sim, c, command)
         sim.setpoint[0], sim.setpoint[1] = START_DEPTH, heading  # a transit has no new legs
         _take_row(sim, task)
-    _publish(sim, observation, truth)
+    _publish(sim, task, observation, truth)
     truth[2] = BLOCK_SECONDS
     for blade in range(BLADES):
         truth[3] += math.degrees(abs(probe[blade])) * BLOCK_SECONDS

@@ -65,6 +65,7 @@ BLOCK = np.dtype(
         ("later_time", "f8"),
         ("follows", "i8"),  # whether it began where a whole block ended
         ("regression", "f8", (AXES, BALANCE + 1)),
+        ("carried", "f8", (AXES, FAULTS)),  # the part of the faults' columns from earlier blocks
         ("loudness", "f8", AXES),  # of its noise, against straight flight
     ],
     align=True,
@@ -204,6 +205,8 @@ def _regress(block: Record, model: Record) -> None:
         block.loudness[axis] = 1 + model.noise_in_sideslip[axis] * nu[1] * nu[1]
         for column in range(BALANCE + 1):
             out[axis, column] *= model.carry[axis] * block.follows
+        for fault in range(FAULTS):
+            block.carried[axis, fault] = out[axis, FIRST_FAULT + fault]
     for term in range(_LIFT):
         _add_column(out, term, model, hull_forces(model.terms[term], trig, nu), root)
     _add_column(out, _LIFT, model, _tail_forces(c, mean, block.assumed), root)

@@ -47,6 +47,7 @@ WINDOW = np.dtype(
         ("blocks", "i8"),
         # What the filter makes of each signature; its last column is the estimate of the hull.
         ("estimates", "f8", (BALANCE, FAULTS + 1)),
+        ("before", "f8", (AXES, FAULTS)),  # the part of each signature that precedes the start
         ("products", "f8", (FAULTS + 1, FAULTS + 1)),
     ],
     align=True,
@@ -85,10 +86,21 @@ def _noise(evidence: Record, axis: int) -> float:
 
 
 @inlined
-def _update_window(window: Record, evidence: Record, axis: int, weight: float, begun: bool) -> None:
+def _subtract_before(window: Record, block: Record, model: Record, share: float) -> None:
+    for axis in range(AXES):
+        for j in range(FAULTS):
+            own = block.regression[axis, FIRST_FAULT + j] - block.carried[axis, j]
+            kept = window.before[axis, j] * model.carry[axis] * block.follows
+            # Left to fade, it would become a denormal number, which is slow.
+            window.before[axis, j] = kept * (abs(kept) > 1e-20) + (1 - share) * own
+
+
+@inlined
+def _update_window(window: Record, evidence: Record, axis: int, weight: float) -> None:
     row, new = evidence.block.regression, evidence.innovations
-    for j in range(FAULTS + 1):
-        new[j] = row[axis, FIRST_FAULT + j] * (begun or j == FAULTS)
+    for j in range(FAULTS):
+        new[j] = row[axis, FIRST_FAULT + j] - window.before[axis, j]
+    new[FAULTS] = row[axis, BALANCE]
     for i in range(evidence.learned):
         if row[axis, i]:
             for j in range(FAULTS + 1):
@@ -97,7 +109,7 @@ def _update_window(window: Record, evidence: Record, axis: int, weight: float, b
         share = evidence.gain[i] * weight
         for j in range(FAULTS + 1):
             window.estimates[i, j] += share * new[j]
-    if begun:
+    if window.blocks:
         for i in range(FAULTS + 1):
             share = new[i] * weight
             for j in range(FAULTS + 1):
@@ -119,6 +131,10 @@ def take_row(
 @kernel
 def _weigh_block(evidence: Record, windows: np.ndarray, model: Record) -> None:
     block, covariance, gain = evidence.block, evidence.covariance, evidence.gain
+    for k in range(len(windows)):
+        share = min(max((block.time - windows[k].start) / block.seconds, 0.0), 1.0)
+        windows[k].blocks += share > 1e-6
+        _subtract_before(windows[k], block, model, share)
     for axis in range(AXES):
         variance = _noise(evidence, axis)
         for j in range(evidence.learned):
@@ -134,9 +150,7 @@ def _weigh_block(evidence: Record, windows: np.ndarray, model: Record) -> None:
             for j in range(evidence.learned):
                 covariance[i, j] -= gain[i] * gain[j] * weight
         for k in range(len(windows)):
-            begun = block.time - block.seconds / 2 > windows[k].start
-            _update_window(windows[k], evidence, axis, weight, begun)
-            windows[k].blocks += begun and axis == 0
+            _update_window(windows[k], evidence, axis, weight)
     _track_noise(evidence, model)
     evidence.blocks += 1
 

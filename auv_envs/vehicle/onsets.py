@@ -8,12 +8,13 @@ import math
 
 import numpy as np
 
-from auv_envs.vehicle.balances import BALANCE, BLOCK_SECONDS, FAULTS
+from auv_envs.vehicle.balances import AXES, BALANCE, BLOCK_SECONDS, FAULTS
 from auv_envs.vehicle.evidence import is_complete, take_row
 from auv_envs.vehicle.hypotheses import BLADE, COMPONENTS, KIND, weigh_single
 from auv_envs.vehicle.jit import Record, inlined, kernel
 
-_PERIODS, _PER_TIER = (1, 6, 36, 216), 8  # blocks
+# Per tier: its period in blocks, and how far into the next block its windows start.
+_PERIODS, _DELAYS, _PER_TIER = (1, 1, 1, 6, 36, 216), (0.0, 1 / 3, 2 / 3, 0.0, 0.0, 0.0), 6
 WINDOWS = 1 + len(_PERIODS) * _PER_TIER
 _HULL_SECONDS = 300.0  # in which the filter forgets the hull, which keeps its biases from growing
 _LOG_HAZARD = math.log(BLOCK_SECONDS / 3600 / 100)  # of each fault, per block
@@ -29,6 +30,8 @@ def _restart(window: Record, hull: Record, start: float) -> None:
             window.estimates[i, j] = hull.estimates[i, j]
         for i in range(FAULTS + 1):
             window.products[i, j] = 0.0
+    for axis, fault in np.ndindex(AXES, FAULTS):
+        window.before[axis, fault] = hull.before[axis, fault]
 
 
 @inlined
@@ -78,7 +81,8 @@ def follow(
                     turn, late = divmod(evidence.blocks - 1, _PERIODS[tier])
                     if not late:
                         oldest = 1 + tier * _PER_TIER + turn % _PER_TIER
-                        _restart(windows[oldest], windows[0], times[step])
+                        start = times[step] + _DELAYS[tier] * BLOCK_SECONDS
+                        _restart(windows[oldest], windows[0], start)
             else:
                 return step + 1, True
     return len(rows), False
