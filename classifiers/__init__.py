@@ -6,10 +6,9 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
         "auto": ["Auto"],
-        "autoregressive": ["AutoregressiveImputer"],
         "bp": ["BP"],
         "fused": ["CNN", "FCN", "ResNet"],
-        "imputers": ["KNNImputer", "LinearImputer", "MeanImputer"],
+        "imputers": ["AutoregressiveImputer", "KNNImputer", "LinearImputer", "MeanImputer"],
         "mc_fcnn": ["MCFCNN"],
         "rf_mice": ["RFMICE"],
         "shortcuts": ["FirstRow", "Majority"],

@@ -1,4 +1,4 @@
-"""Simple ways to fill a dive's gaps from that dive alone, and what all imputers share."""
+"""Imputers as scikit-learn transformers. RF-MICE has a file of its own."""
 
 import abc
 from dataclasses import dataclass
@@ -7,9 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from auv_envs.data.cases import Collection, as_collection, same_form
-from auv_envs.data.gaps import interpolate
+from auv_envs.data.gaps import interpolate, unwrapped, wrapped_like
 from auv_envs.data.scaling import Scaler
+from auv_envs.errors import InputError
 from auv_envs.evaluation.estimator import Estimator
+from classifiers.autoregression import ORDER, ROUNDS, Autoregression
 
 
 @dataclass(kw_only=True, eq=False)
@@ -21,6 +23,10 @@ class Imputer(Estimator, abc.ABC):
     @abc.abstractmethod
     def _estimates(self, X: Collection) -> list[np.ndarray]:
         """Per dive, an array of its shape whose values serve for the missing cells."""
+
+    @property
+    def _periods(self) -> list[float | None] | None:
+        return self.schema.periods if self.schema else None
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         return self
@@ -59,7 +65,7 @@ class MeanImputer(Imputer):
 
 class LinearImputer(Imputer):
     def _estimates(self, X: Collection) -> list[np.ndarray]:
-        return [interpolate(dive, self.schema.periods if self.schema else None) for dive in X]
+        return [interpolate(dive, self._periods) for dive in X]
 
 
 @dataclass(kw_only=True, eq=False)
@@ -77,4 +83,46 @@ class KNNImputer(Imputer):
             scaler = Scaler.fit(dive.T)
             scores = imputer.fit_transform((dive.T - scaler.mean) / scaler.scale)
             estimates.append((scores * scaler.scale + scaler.mean).T)
+        return estimates
+
+
+@dataclass(kw_only=True, eq=False)
+class AutoregressiveImputer(Imputer):
+    """The expected values under a vector autoregression on the last `order` rows.
+
+    `fit` learns it from dives, through `max_iter` rounds of stochastic EM if they have gaps. It
+    can fill a channel that one dive lacks altogether. Unfitted, it learns from what it transforms.
+
+    >>> wave = np.sin(np.arange(200) / 2)
+    >>> dive = np.array([wave, np.where(np.arange(200) // 20 == 5, np.nan, np.roll(wave, 1))])
+    >>> bool(abs(AutoregressiveImputer().fit_transform([dive])[0][1, 110] - wave[109]) < 0.1)
+    True
+    """
+
+    order: int = ORDER
+    max_iter: int = ROUNDS
+
+    def _learn(self, X: Collection) -> Autoregression:
+        generator = np.random.default_rng(self.random_state)
+        dives = (unwrapped(X[index], self._periods) for index in generator.permutation(len(X)))
+        return Autoregression.fit(dives, generator, self.order, self.max_iter)
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        self.check_params()
+        X = as_collection(X)
+        self.model_ = self._learn(X)
+        self.seen_ = np.any([~np.isnan(dive).all(axis=1) for dive in X], axis=0)
+        return self
+
+    def _unfillable(self, missing: np.ndarray) -> Any:
+        return missing.all(axis=1) & ~getattr(self, "seen_", np.False_)
+
+    def _estimates(self, X: Collection) -> list[np.ndarray]:
+        model = self.model_ if hasattr(self, "model_") else self._learn(X)
+        if len(X[0]) != len(model.mean):
+            raise InputError(f"X has {len(X[0])} channels; the imputer has {len(model.mean)}")
+        estimates = [model.fill(unwrapped(dive, self._periods)) for dive in X]
+        for dive, filled in zip(X, estimates, strict=True):
+            for channel, period in enumerate(self._periods or ()):
+                filled[channel] = wrapped_like(filled[channel], dive[channel], period)
         return estimates

@@ -1,6 +1,7 @@
 """Summaries of a dive's channels over nested intervals of time, whatever the vehicle."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,8 +21,10 @@ _TIGHT = 0.02  # variance of a unit mix of z-scores below which its channels are
 _LEAST_LOADING = 0.15
 _SAMPLE = 300  # dives that set the scales
 
+Fill = Callable[[np.ndarray], np.ndarray]
 
-def _plain(case: np.ndarray, schema: Schema | None) -> np.ndarray:
+
+def plain(case: np.ndarray, schema: Schema | None) -> np.ndarray:
     """The case without wraps, and with headings counted from their first value."""
     if schema is None:
         return case.astype(np.float64)
@@ -46,7 +49,7 @@ class Intervals:
 
     @staticmethod
     def fit(X: Collection, schema: Schema | None) -> "Intervals":
-        sample = [interpolate(_plain(case, schema)) for case in X[:: -(-len(X) // _SAMPLE)]]
+        sample = [interpolate(plain(case, schema)) for case in X[:: -(-len(X) // _SAMPLE)]]
         centred = np.nan_to_num(np.hstack([case - case.mean(1, keepdims=True) for case in sample]))
         scales = centred.std(axis=1)
         varies = scales > 1e-9 * np.nan_to_num(np.abs(sample[0][:, 0]))
@@ -66,19 +69,23 @@ class Intervals:
         end = np.where(spans[:, 1] == 1, steps, np.ceil(spans[:, 1] * length).astype(int))
         return first, end.clip(first + 1, steps)
 
-    def _series(self, case: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _series(self, case: np.ndarray, fill: Fill | None) -> tuple[np.ndarray, np.ndarray]:
         """The channels and relations as observed, and with their gaps bridged."""
         missing, members = np.isnan(case), self.relations != 0
-        bridged = interpolate(case)
+        dead = missing.all(axis=1, keepdims=True)
+        bridged = np.where(dead, np.nan, fill(case)) if fill else interpolate(case)
         mixed = self.relations @ np.nan_to_num(bridged)
         seen = np.where(members @ missing, np.nan, mixed)
-        mixed = np.where(np.isnan(seen).all(axis=1, keepdims=True), mixed, interpolate(seen))
-        mixed[members @ missing.all(axis=1)] = np.nan
+        if not fill:  # straight lines through two channels do not keep their relation
+            mixed = np.where(np.isnan(seen).all(axis=1, keepdims=True), mixed, interpolate(seen))
+        mixed[members @ dead[:, 0]] = np.nan
         return np.vstack([case, seen]), np.vstack([bridged, mixed])
 
-    def describe(self, case: np.ndarray, schema: Schema | None) -> np.ndarray:
+    def describe(
+        self, case: np.ndarray, schema: Schema | None, fill: Fill | None = None
+    ) -> np.ndarray:
         """One vector of features, with NaN for those that the gaps leave open."""
-        observed, bridged = self._series(_plain(case, schema))
+        observed, bridged = self._series(plain(case, schema), fill)
         steps, floor = case.shape[1], 1e-3 * self.scales[:, None]
         level = bridged.mean(axis=1, keepdims=True)
         centred, known = bridged - level, ~np.isnan(observed)

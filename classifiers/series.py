@@ -12,8 +12,9 @@ from auv_envs.errors import InputError
 from auv_envs.evaluation.diagnoser import Arrays, Diagnoser
 from auv_envs.evaluation.tracking import Tracker
 from auv_envs.evaluation.verdicts import Clue, Verdict
+from classifiers.autoregression import Autoregression
 from classifiers.calibration import Calibration, fit_on_copies
-from classifiers.intervals import Intervals
+from classifiers.intervals import Intervals, plain
 from classifiers.kernel_ridge import KernelRidge
 
 # Training dives are copied with these shares missing. A judge serves dives up to its share of
@@ -22,10 +23,11 @@ _COPIES = (0.0, 0.5, 0.75, 0.85)
 _JUDGES = ((0.3, [0]), (0.65, [0, 1]), (1.0, [1, 3, 2]))
 MAX_MISSING, MAX_DEAD = 0.9, 0.34  # shares of the cells, and of the channels
 _MAX_CACHED = 16
+_MAX_MODELLED = 64  # channels; the cost of filling gaps well grows with their cube
 _MOST_CLUES, _LEAST_SHARE, _TIME_BINS = 3, 0.1, 64
 
 Judge = tuple[KernelRidge, Calibration]
-Stored = TypeVar("Stored", Intervals, KernelRidge, Calibration)
+Stored = TypeVar("Stored", Intervals, KernelRidge, Calibration, Autoregression)
 
 
 def _balanced_order(labels: np.ndarray, generator: np.random.Generator) -> np.ndarray:
@@ -54,15 +56,18 @@ class SeriesDiagnoser(Diagnoser):
 
     def restore(self, classes: Any, arrays: Arrays) -> Self:
         self._judges: dict[tuple[int, bytes], Judge] = {}
+        super().restore(classes, arrays)
         if "steps" in arrays:
-            self.intervals_ = Intervals(*(arrays[field.name] for field in fields(Intervals)))
-        return super().restore(classes, arrays)
+            self.intervals_ = self._stored(Intervals, "")
+        self._fill = self._stored(Autoregression, "gaps.").fill if "gaps.root" in arrays else None
+        return self
 
     def _stored(self, kind: type[Stored], prefix: str) -> Stored:
         return kind(*(self.arrays_[prefix + field.name] for field in fields(kind)))
 
     def _describe(self, X: Collection) -> np.ndarray:
-        return np.array([self.intervals_.describe(case, self.schema) for case in X])
+        fills = [self._fill if np.isnan(case).any() else None for case in X]
+        return np.array([*map(self.intervals_.describe, X, [self.schema] * len(X), fills)])
 
     def _fit(self, X: Collection, labels: np.ndarray, tracker: Tracker) -> None:
         generator = np.random.default_rng(self.random_state)
@@ -75,6 +80,11 @@ class SeriesDiagnoser(Diagnoser):
             if share:
                 some = list(remove_at_random(some, share, seed=int(generator.integers(2**31))))
             self.arrays_[f"features{copy}"] = self._describe(some)
+        # Only now, so that the copies are bridged by straight lines: that is quicker, and as good.
+        if self.n_channels_ <= _MAX_MODELLED:
+            model = Autoregression.fit((plain(dive, self.schema) for dive in dives), generator)
+            self.arrays_.update({f"gaps.{name}": value for name, value in vars(model).items()})
+            self._fill = model.fill
         for level in range(len(_JUDGES)):
             for part in self._fit_judge(level, np.zeros(self.n_channels_, bool)):
                 self.arrays_.update({f"judge{level}.{k}": v for k, v in vars(part).items()})

@@ -1,19 +1,17 @@
-"""Filling gaps from neighbouring rows and from the other channels at once."""
+"""A vector autoregression of a dive's channels, and what it expects in the gaps."""
 
 import functools
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg
 
-from auv_envs.data.cases import Collection, as_collection
-from auv_envs.data.gaps import interpolate, unwrapped, wrapped_like
+from auv_envs.data.gaps import interpolate
 from auv_envs.data.scaling import Scaler
-from auv_envs.errors import InputError
-from classifiers.imputers import Imputer
 
+ORDER, ROUNDS = 4, 15
 _FITTED_ROWS, _PIECE, _MARGIN = 20_000, 1000, 100  # rows
 _SPIKE = 10.0  # times the median squared surprise; beyond it a row counts for less
 
@@ -84,68 +82,48 @@ class _Process:
         return cells.reshape(dive.shape)
 
 
-@dataclass(kw_only=True, eq=False)
-class AutoregressiveImputer(Imputer):
-    """The expected values under a vector autoregression on the last `order` rows.
+@dataclass(frozen=True, eq=False)
+class Autoregression:
+    """That process on z-scores, as the arrays that a run stores. Dives have no wraps in them."""
 
-    `fit` learns it from dives, through `max_iter` rounds of stochastic EM if they have gaps. It
-    can fill a channel that one dive lacks altogether. Unfitted, it learns from what it transforms.
+    mean: np.ndarray
+    scale: np.ndarray
+    window_mean: np.ndarray
+    root: np.ndarray
 
-    >>> wave = np.sin(np.arange(200) / 2)
-    >>> dive = np.array([wave, np.where(np.arange(200) // 20 == 5, np.nan, np.roll(wave, 1))])
-    >>> bool(abs(AutoregressiveImputer().fit_transform([dive])[0][1, 110] - wave[109]) < 0.1)
-    True
-    """
-
-    order: int = 4
-    max_iter: int = 15
-
-    def _unwrapped(self, dive: np.ndarray) -> np.ndarray:
-        return unwrapped(dive, self.schema.periods if self.schema else None)
-
-    def _learn(self, X: Collection) -> tuple[Scaler, _Process]:
-        generator, rows, pieces = np.random.default_rng(self.random_state), self.order + 1, []
-        for index in generator.permutation(len(X)):
-            dive = self._unwrapped(X[index]).T
-            pieces += np.array_split(dive, -(-len(dive) // _PIECE))[: _FITTED_ROWS // _PIECE]
+    @staticmethod
+    def fit(
+        dives: Iterable[np.ndarray],
+        generator: np.random.Generator,
+        order: int = ORDER,
+        rounds: int = ROUNDS,
+    ) -> "Autoregression":
+        """From the first dives, through `rounds` of stochastic EM if they have gaps."""
+        rows, pieces = order + 1, list[np.ndarray]()
+        for dive in dives:
+            pieces += np.array_split(dive.T, -(-dive.shape[1] // _PIECE))[: _FITTED_ROWS // _PIECE]
             if sum(map(len, pieces)) >= _FITTED_ROWS:
                 break
         scaler = Scaler.fit(np.vstack(pieces))
         pieces = [_padded((piece - scaler.mean) / scaler.scale, rows) for piece in pieces]
         process = _Process.fit([np.nan_to_num(interpolate(piece.T).T) for piece in pieces], rows)
-        for _ in range(self.max_iter * any(np.isnan(piece).any() for piece in pieces)):
+        for _ in range(rounds * any(np.isnan(piece).any() for piece in pieces)):
             process = _Process.fit([process.fill(piece, generator) for piece in pieces], rows)
-        return scaler, process
+        return Autoregression(scaler.mean, scaler.scale, process.mean, process.root)
 
-    def fit(self, X: Any = None, y: Any = None) -> Self:
-        self.check_params()
-        X = as_collection(X)
-        self.scaler_, self.process_ = self._learn(X)
-        self.seen_ = np.any([~np.isnan(dive).all(axis=1) for dive in X], axis=0)
-        return self
+    @functools.cached_property
+    def _process(self) -> _Process:
+        return _Process(self.window_mean, self.root, len(self.mean))
 
-    def _unfillable(self, missing: np.ndarray) -> Any:
-        return missing.all(axis=1) & ~getattr(self, "seen_", np.False_)
-
-    def _estimates(self, X: Collection) -> list[np.ndarray]:
-        scaler, process = (
-            (self.scaler_, self.process_) if hasattr(self, "seen_") else self._learn(X)
-        )
-        if len(X[0]) != process.channels:
-            raise InputError(f"X has {len(X[0])} channels; the imputer has {process.channels}")
-        estimates = []
-        for dive in X:
-            scores = (self._unwrapped(dive).T - scaler.mean) / scaler.scale
-            parts = []
-            for start in range(0, len(scores), _PIECE):
-                before = min(start, _MARGIN)
-                piece = _padded(scores[start - before : start + _PIECE + _MARGIN], self.order + 1)
-                parts.append(process.fill(piece)[before : before + _PIECE])
-            filled = (np.vstack(parts)[: len(scores)] * scaler.scale + scaler.mean).T
-            for channel, period in enumerate(self.schema.periods if self.schema else ()):
-                filled[channel] = wrapped_like(filled[channel], dive[channel], period)
-            estimates.append(filled)
-        return estimates
+    def fill(self, dive: np.ndarray) -> np.ndarray:
+        """A (channels, steps) dive with its expected values in the gaps."""
+        scores, parts = (dive.T - self.mean) / self.scale, []
+        rows = len(self.window_mean) // len(self.mean)
+        for start in range(0, len(scores), _PIECE):
+            before = min(start, _MARGIN)
+            piece = _padded(scores[start - before : start + _PIECE + _MARGIN], rows)
+            parts.append(self._process.fill(piece)[before : before + _PIECE])
+        return (np.vstack(parts)[: len(scores)] * self.scale + self.mean).T
 
 
 def _padded(dive: np.ndarray, rows: int) -> np.ndarray:
