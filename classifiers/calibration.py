@@ -1,6 +1,6 @@
 """From a kernel machine's scores to probabilities and rejections, by cross-validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from auv_envs.evaluation.perceptron import softmax
 from classifiers.kernel_ridge import KernelRidge
 
 _FOLDS = 5
+_FAR_OUT, _UTTERLY_STRANGE = 0.02, 1000.0
 _POOLED_CASES = 3  # that a class's statistics borrow from those of all classes
 
 
@@ -31,17 +32,20 @@ class Calibration:
     usual: np.ndarray  # (classes, measures) of strangeness
     spread: np.ndarray
     held_out: np.ndarray  # the sorted strangeness of training cases, each judged unseen
+    most_far_out: np.ndarray  # share of the features, well above that of nearly all those cases
 
     @staticmethod
     def fit(copies: np.ndarray, labels: np.ndarray, classes: int) -> "Calibration":
         """Judges the last copy of each case by a machine that saw no copy of it."""
         folds = _folds(labels)
         scores, measures = np.zeros((len(labels), classes)), np.zeros((len(labels), 3))
+        far_out = np.zeros(len(labels))
         for fold in np.unique(folds):
             held = folds == fold
             if not held.all():
                 machine = fit_on_copies(copies[:, ~held], labels[~held], classes)
                 scores[held], measures[held] = machine.judge(copies[-1, held])
+                far_out[held] = machine.share_far_out(copies[-1, held])
 
         # Targets as if one more case had been wrong: a clean record does not mean certainty.
         doubt = 1 / (len(labels) + 1)
@@ -55,16 +59,19 @@ class Calibration:
         usual = (members @ measures + _POOLED_CASES * measures.mean(axis=0)) / weights
         squares = (measures - usual[best]) ** 2
         spread = np.sqrt((members @ squares + _POOLED_CASES * squares.mean(axis=0)) / weights)
-        partial = Calibration(np.array([sharpness]), usual, spread + 1e-6, np.empty(0))
-        held_out = np.sort(partial.strangeness(scores, measures))
-        return Calibration(partial.sharpness, usual, partial.spread, held_out)
+        most = np.array([max(2 * np.quantile(far_out, 0.98), _FAR_OUT)])
+        partial = Calibration(np.array([sharpness]), usual, spread + 1e-6, np.empty(0), most)
+        return replace(partial, held_out=np.sort(partial.strangeness(scores, measures, far_out)))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return softmax(self.sharpness * scores)
 
-    def strangeness(self, scores: np.ndarray, measures: np.ndarray) -> np.ndarray:
+    def strangeness(
+        self, scores: np.ndarray, measures: np.ndarray, far_out: np.ndarray
+    ) -> np.ndarray:
         best = scores.argmax(axis=1)
-        return ((measures - self.usual[best]) / self.spread[best]).sum(axis=1)
+        total = ((measures - self.usual[best]) / self.spread[best]).sum(axis=1)
+        return total + _UTTERLY_STRANGE * (far_out > self.most_far_out)
 
     def limit(self, false_rejection: float) -> float:
         """The strangeness that this share of ordinary new cases passes (conformal prediction)."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_LIMIT = 3.0  # standard deviations
+_LIMIT, _FAR = 3.0, 6.0  # standard deviations
 _RIDGE = 0.03
 _COMPONENTS = 6
 
@@ -84,6 +84,10 @@ class KernelRidge:
         offsets = (z - self.class_means[best]) @ self.axes
         distances = np.einsum("vni,vnij,vnj->nv", offsets, self.precisions[:, best], offsets)
         return scores.astype(np.float64), np.c_[np.log(distances + 1e-9), -scores.max(axis=1)]
+
+    def share_far_out(self, features: np.ndarray) -> np.ndarray:
+        """Of each case's features. Clipping hides these from `judge`."""
+        return (np.abs(features - self.mean) > _FAR * self.scale).mean(axis=1)
 
     def contributions(self, features: np.ndarray, label: int, rival: int) -> np.ndarray:
         """What each feature adds to the label's lead, on the way from the rival's mean case."""

@@ -11,7 +11,10 @@ from hypothesis import settings
 
 from auv_envs.data import Schema, write_log
 from auv_envs.data.simulated import sea_dives
+from auv_envs.evaluation import Run, make_model
 from auv_envs.vehicle.description import Vehicle
+from auv_envs.vehicle.faults import tail_with
+from auv_envs.vehicle.missions import fly
 from auv_envs.vehicle.sea import AT_SEA
 from auvdiag_cli.main import main
 
@@ -42,6 +45,11 @@ def write_dives(folder, X, y, schema=TONE_SCHEMA):
     return folder
 
 
+def flown(vehicle, faults, dives=1, seconds=60, sea=AT_SEA, legs=None):
+    tails, seeds = np.array([tail_with(faults)] * dives), np.arange(1, dives + 1, dtype=np.uint64)
+    return fly(vehicle, sea, tails, seeds, legs, 20 * seconds)
+
+
 @pytest.fixture
 def tone_folder(tmp_path):
     return write_dives(tmp_path / "tones", *tones())
@@ -55,6 +63,11 @@ def remus():
 @pytest.fixture(scope="session")
 def dives(remus):
     return sea_dives(remus, AT_SEA, 18, "export")
+
+
+@pytest.fixture(scope="session")
+def auto(dives):
+    return Run("auto", make_model("auto", schema=dives.schema).fit(dives.X, dives.y))
 
 
 @pytest.fixture(scope="session")

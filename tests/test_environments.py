@@ -18,7 +18,12 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 import auv_envs
 from agents import SB3VecEnv
 
-OPTIONS = {"XRudderQuiz-v0": {}, "XRudderSeaQuiz-v0": {"dives": 45}, "XRudder-v0": {}}
+OPTIONS = {
+    "XRudderQuiz-v0": {},
+    "XRudderSeaQuiz-v0": {"dives": 45},
+    "XRudder-v0": {},
+    "XRudderProbe-v0": {},
+}
 every_environment = pytest.mark.parametrize("env_id", OPTIONS)
 
 
@@ -119,6 +124,8 @@ def summary_of_rollout(env_id):
         phase = step * np.arange(1, 9)
         if env_id == "XRudder-v0":
             actions = auv_envs.Autopilot()(observations) + 0.1 * np.sin(0.01 * phase)[:, None]
+        elif env_id == "XRudderProbe-v0":
+            actions = np.where(phase % 23, 9 + phase // 8 % 11, step % 9)
         else:
             actions = phase // 8 % env.single_action_space.n
         observations, reward, *_ = env.step(actions)

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from scipy.linalg import solve_discrete_lyapunov
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
@@ -11,10 +12,16 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 
 from auv_envs.data import load_dataset, remove_at_random
-from classifiers import RFMICE, KNNImputer, LinearImputer, MeanImputer
+from classifiers import RFMICE, AutoregressiveImputer, KNNImputer, LinearImputer, MeanImputer
 from classifiers.forest import forest_predict
 
-IMPUTERS = [RFMICE(n_estimators=3), MeanImputer(), KNNImputer(), LinearImputer()]
+IMPUTERS = [
+    RFMICE(n_estimators=3),
+    MeanImputer(),
+    KNNImputer(),
+    LinearImputer(),
+    AutoregressiveImputer(),
+]
 
 
 def related_channels(seed):
@@ -98,3 +105,38 @@ def test_rf_mice_recovers_the_yaw_rate_of_real_dives(haizhe):
     gappy = remove_at_random(true, 0.4, [5, 6, 7])
     dives = zip(true, gappy, RFMICE().fit_transform(gappy), strict=True)
     assert np.median([r2_on_gaps(*(dive[7] for dive in versions)) for versions in dives]) > 0.85
+
+
+def test_the_autoregression_gives_the_gaussians_conditional_mean():
+    generator, transition = np.random.default_rng(0), np.array([[0.8, 0.3], [-0.2, 0.7]])
+    series = generator.normal(size=(20_000, 2))
+    for step in range(1, len(series)):
+        series[step] += transition @ series[step - 1]
+    stationary = solve_discrete_lyapunov(transition, np.eye(2))
+    lagged = [np.linalg.matrix_power(transition, lag) @ stationary for lag in range(30)]
+    covariance = np.block(
+        [[lagged[i - j] if i >= j else lagged[j - i].T for j in range(30)] for i in range(30)]
+    )
+    (gappy,) = remove_at_random([series[100:130].T], 0.5)
+    cells = gappy.T.ravel()
+    gaps = np.isnan(cells)
+    weights = np.linalg.solve(covariance[np.ix_(~gaps, ~gaps)], cells[~gaps])
+    (filled,) = AutoregressiveImputer().fit([series.T]).transform([gappy])
+    expected = covariance[np.ix_(gaps, ~gaps)] @ weights
+    np.testing.assert_allclose(filled.T.ravel()[gaps], expected, atol=0.15)
+
+
+@pytest.mark.parametrize("pattern", ["cells", "bursts", "rows"])
+def test_the_autoregression_beats_both_rivals_on_real_dives(haizhe, pattern):
+    cases = load_dataset(haizhe).train
+    true = [dive[:, :190] for dive in cases.X[::8]]
+    gappy = remove_at_random(true, 0.4, pattern=pattern)
+
+    def score(imputer):
+        filled = imputer.set_params(schema=cases.schema).fit_transform(gappy)
+        trios = list(zip(true, gappy, filled, strict=True))
+        r2 = [[r2_on_gaps(*(dive[rate] for dive in trio)) for trio in trios] for rate in (8, 9, 10)]
+        return np.median(r2, axis=1).mean()
+
+    rivals = RFMICE(n_estimators=20), LinearImputer()
+    assert score(AutoregressiveImputer()) > max(map(score, rivals))

@@ -13,12 +13,11 @@ from typing import Any
 import numpy as np
 
 from auv_envs.data.cases import Cases, Dataset
-from auv_envs.data.catalogue import load_dataset
 from auv_envs.data.conditions import under
 from auv_envs.data.splits import FOLDS, Split, splits_of
 from auv_envs.errors import InputError
 from auv_envs.evaluation.diagnoser import Diagnoser
-from auv_envs.evaluation.harness import fit_run, judge, scores_of, unseen
+from auv_envs.evaluation.harness import fit_run, judge, scores_of, trainable, unseen
 from auv_envs.evaluation.jobs import Job, run_jobs, source_digest
 from auv_envs.evaluation.metrics import Scores
 from auv_envs.evaluation.registry import make_model
@@ -210,7 +209,7 @@ def compare(
     entrants = [Entrant(model, model) if isinstance(model, str) else model for model in models]
     if len({entrant.label for entrant in entrants}) < len(entrants):
         raise InputError("a model is named twice")
-    dataset = load_dataset(data)
+    dataset = trainable(data)
     if baselines:
         names = ["majority", *["first-row"] * (dataset.train.X[0].shape[1] > 1)]
         labels = {entrant.label for entrant in entrants}

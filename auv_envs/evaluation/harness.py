@@ -51,6 +51,15 @@ def _watch(model: Diagnoser, cases: Cases, part: str, tracker: Tracker) -> list[
     return seconds
 
 
+def trainable(data: str | Path | Dataset) -> Dataset:
+    dataset = load_dataset(data)
+    if len(dataset.classes) < 2:
+        raise InputError(
+            f"{dataset.name} has only the class {dataset.classes[0]}; add logs of another"
+        )
+    return dataset
+
+
 def fit_run(
     name: str,
     model: Diagnoser,
@@ -99,7 +108,7 @@ def train(
     model = make_model(name, **{"random_state": seed, **(parameters or {})})
     if not model.storable:
         raise InputError(f"{name} cannot give its arrays; it can be compared but not saved")
-    dataset, out = load_dataset(data), Path(out)
+    dataset, out = trainable(data), Path(out)
     training, held_out = dataset.train, None
     if holdout:
         if dataset.shares_dives:

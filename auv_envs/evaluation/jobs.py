@@ -39,14 +39,17 @@ Waiting = list[tuple[Job, Path, str]]  # with its folder and key
 
 
 def source_digest(kind: type) -> str:
-    """Changes when the code of a class or of its bases does, so that it is fitted again."""
-    digest = hashlib.sha256()
-    for base in kind.__mro__:
-        path = getattr(inspect.getmodule(base), "__file__", None)
-        if path and Path(path).is_file():
-            digest.update(Path(path).read_bytes())
-        elif base is not object:  # defined in a notebook, where no change could be noticed
+    """Changes when the code of a class, of its bases or beside them does, to fit it again."""
+    digest, sources = hashlib.sha256(), set[Path]()
+    for base in kind.__mro__[:-1]:
+        module = inspect.getmodule(base)
+        path = Path(getattr(module, "__file__", None) or "")
+        if not path.is_file():  # defined in a notebook, where no change could be noticed
             digest.update(os.urandom(8))
+        else:
+            sources |= set(path.parent.glob("*.py")) if module and module.__package__ else {path}
+    for source in sorted(sources, key=lambda source: source.parts[-2:]):
+        digest.update(source.read_bytes())
     return digest.hexdigest()
 
 
