@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test install format
+.PHONY: demo test install format release-check benchmark
 
 demo: install
 	$(BIN)/auvdiag demo
@@ -11,6 +11,13 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2 --dist loadfile
+
+release-check: install
+	RELEASE_CHECK=1 $(BIN)/pytest tests/test_install.py
+
+benchmark: install
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[benchmark]"
+	$(BIN)/python benchmarks/speed.py $(HAIZHE_DIR)
 
 format: install
 	$(BIN)/ruff format .

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 import gymnasium as gym
+import numpy as np
 from timing import median_seconds
 
 from auv_envs import Sea, Vehicle
@@ -42,6 +43,15 @@ def vector(env_id: str, count: int = 1024) -> Work:
     return count * len(actions), work
 
 
+def probing(count: int = 1024) -> Work:
+    """Simulator steps, five to a decision, in episodes of 2 s that end in an answer."""
+    env = gym.make_vec("XRudderProbe-v0", count)
+    env.reset(seed=0)
+    generator = np.random.default_rng(0)
+    episode = [*generator.integers(9, 20, (8, count)), *np.zeros((2, count), int)]
+    return 12 * 8 * 5 * count, lambda: [env.step(actions) for actions in 12 * episode]
+
+
 def start_up() -> None:
     code = "import gymnasium as g; e = g.make('auv_envs:XRudder-v0'); e.reset(); e.step([0] * 4)"
     with tempfile.TemporaryDirectory() as cache:
@@ -66,6 +76,7 @@ def main() -> None:
             one,
             (900 * 1200, lambda: sea_dives(Vehicle.load(), Sea(), 900, "export")),
         ),
+        "XRudderProbe-v0 × 1,024": ("XRudder-v0 × 1,024", probing()),
         "XRudderQuiz-v0": (one, single("XRudderQuiz-v0")),
         "XRudderQuiz-v0 × 1,024": (many, vector("XRudderQuiz-v0")),
         "XRudderSeaQuiz-v0": (one, single("XRudderSeaQuiz-v0")),
@@ -74,7 +85,7 @@ def main() -> None:
     seconds = median_seconds({name: work for name, (_, (_, work)) in works.items()}, rounds=9)
     speed = {name: steps / seconds[name] for name, (_, (steps, _)) in works.items()}
     for name, (peer, _) in works.items():
-        print(f"{name:<28}{speed[name]:>13,.0f} steps/s {speed[name] / speed[peer]:>6.1f} × {peer}")
+        print(f"{name:<28}{speed[name]:>13,.0f} steps/s {speed[name] / speed[peer]:>6.2f} × {peer}")
     start_up()
 
 

@@ -41,7 +41,7 @@ def unknown_faults(dataset: Dataset, seed: int) -> None:
     """Each fault class in turn is left out of every training fold."""
     rows = []
     for left_out in (label for label in dataset.classes if label != "Normal"):
-        caught, wrongly = [], []
+        caught, wrongly = list[bool](), list[bool]()
         for split in splits_of(dataset, seed=seed):
             known = split.train.take(split.train.y != left_out)
             model = make_model("auto", schema=known.schema).fit(known.X, known.y)
@@ -91,7 +91,7 @@ def imputation(dataset: Dataset, seed: int) -> None:
     for pattern, gappy in patterns.items():
         row: dict[str, Any] = {"missing": pattern}
         for name, imputer in imputers.items():
-            scores = [[] for _ in schema.channels]  # type: ignore[var-annotated]
+            scores: list[list[float]] = [[] for _ in schema.channels]
             for a, b, filled in zip(true, gappy, imputer.fit_transform(gappy), strict=True):
                 for channel in np.flatnonzero(np.isnan(b).sum(axis=1) > 1):
                     gaps = np.isnan(b[channel])

@@ -35,6 +35,16 @@ def same_convolution(inputs: int, outputs: int, kernel: int, groups: int = 1) ->
     )
 
 
+def _folded(network: nn.Module) -> nn.Module:
+    """The network with each normalisation folded into the convolution before it."""
+    for block in list(network.modules()):
+        if isinstance(block, nn.Sequential) and isinstance(block[-1], nn.BatchNorm2d):
+            convolution, normalisation = cast(Any, block)[1:]
+            block[1] = nn.utils.fuse_conv_bn_eval(convolution, normalisation)
+            del block[2]
+    return network
+
+
 class _MeanOverTime(nn.Module):
     def forward(self, series: torch.Tensor) -> torch.Tensor:
         # Unlike AdaptiveAvgPool2d, this passes its gradient back in the channels-last layout.
@@ -134,19 +144,19 @@ class ConvolutionalDiagnoser(Diagnoser):
 
     @property
     def network_(self) -> nn.Module:
-        """The trained network, in evaluation mode."""
-        if self._network is None:
-            with seeded(0):  # building it draws weights, which must not move anyone's generator
-                network = self._new_network()
-            stored = (name for name in self.arrays_ if name.startswith(_PREFIX))
-            network.load_state_dict(
-                {name.removeprefix(_PREFIX): torch.tensor(self.arrays_[name]) for name in stored}
-            )
-            self._network = network.eval()
-        return self._network
+        """A copy of the trained network, in evaluation mode."""
+        with seeded(0):  # building it draws weights, which must not move anyone's generator
+            network = self._new_network()
+        stored = (name for name in self.arrays_ if name.startswith(_PREFIX))
+        network.load_state_dict(
+            {name.removeprefix(_PREFIX): torch.tensor(self.arrays_[name]) for name in stored}
+        )
+        return network.eval()
 
     def _probabilities(self, X: Collection) -> np.ndarray:
+        if self._network is None:
+            self._network = _folded(self.network_)
         inputs = torch.from_numpy(self._inputs(self._series(X)))
         with torch.inference_mode():
-            scores = torch.cat([self.network_(batch) for batch in inputs.split(16)])
+            scores = torch.cat([self._network(batch) for batch in inputs.split(16)])
         return scores.double().softmax(dim=1).numpy()

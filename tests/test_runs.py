@@ -2,11 +2,16 @@
 
 import errno
 import json
+from pathlib import Path
 
+import numpy as np
 import pytest
 
+from agents import PolicyRun
 from auv_envs import InputError
 from auv_envs.evaluation import Run, store, train
+
+STORED = Path(__file__).parent / "format-1"  # never regenerate these: users have runs like them
 
 
 @pytest.fixture
@@ -75,3 +80,18 @@ def test_damage_is_refused(run, pattern, damage, message):
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(InputError, match=message):
         Run.load(run)
+
+
+@pytest.mark.parametrize("name", ["series", "blades", "dqn-d", "mc-fcnn"])
+def test_a_run_of_format_1_gives_the_verdict_that_it_gave_when_saved(name):
+    folder = STORED / name
+    verdict = Run.load(folder).diagnose(STORED / ("dive.csv" if name == "blades" else "tone.csv"))
+    expected = json.loads((STORED / "verdicts.json").read_text())[name]
+    assert verdict.label == expected["label"]
+    assert verdict.probabilities == pytest.approx(expected["probabilities"], abs=1e-4)
+
+
+def test_a_policy_of_format_1_acts_as_it_did_when_saved():
+    action = PolicyRun.load(STORED / "policy")(np.linspace(-0.5, 0.5, 31))
+    expected = json.loads((STORED / "verdicts.json").read_text())["policy"]
+    np.testing.assert_allclose(action, expected, atol=1e-5)

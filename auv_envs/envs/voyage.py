@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -23,7 +23,7 @@ _LEAST_PER_THREAD = 256  # fewer environments are not worth waking a thread for
 class Voyages:
     """Some vehicles under one task."""
 
-    rules: ClassVar[ModuleType]
+    rules: ModuleType
 
     def _prepare(self, count: int, vehicle: Any, sea: Any, faults: Any, render_mode: Any) -> None:
         self.vehicle, self.render_mode = Vehicle.load(vehicle), render_mode
