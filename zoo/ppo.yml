@@ -27,3 +27,12 @@ XRudder-v0:
   ent_coef: 0.0
   learning_rate: lin_0.001
   normalize: "dict(norm_obs=False, norm_reward=True)"
+
+XRudderProbe-v0:
+  <<: *quiz
+  n_timesteps: 12000000
+  n_steps: 2048
+  batch_size: 4096
+  gamma: 1.0
+  gae_lambda: 0.8
+  ent_coef: 0.005

@@ -51,7 +51,7 @@ def share_settings(
 ) -> dict[str, dict[str, Any]]:
     """Give each model the settings that it has a parameter for; `MODEL.KEY` addresses one."""
     shares: dict[str, dict[str, Any]] = {name: {} for name in known}
-    for key in sorted(settings, key=len):  # so that MODEL.KEY wins over KEY
+    for key in sorted(settings, key=lambda key: "." in key):  # so that MODEL.KEY wins over KEY
         takers = [name for name in known if key.removeprefix(f"{name}.") in known[name]]
         if not takers:
             raise InputError(f"none of these has a parameter {key}; `auvdiag models` lists them")
