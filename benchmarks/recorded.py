@@ -26,7 +26,7 @@ CONDITIONS = (
     *(f"missing={rate}{channels}" for channels in (f":{RATES}", "") for rate in (0.6, 0.8)),
     *("rows=0.6", "bursts=0.2", "bursts=0.4", "dead=any"),
 )
-SHIPPED_WITH_AEON = ("BasicMotions", "JapaneseVowels", "CardanoSentiment")
+SHIPPED_WITH_AEON = ("BasicMotions", "JapaneseVowels")
 
 
 def accuracy(dataset: Dataset, seed: int, out: Path) -> None:

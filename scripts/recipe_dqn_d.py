@@ -134,7 +134,7 @@ def _transfer_table(paper: Comparison, sea: Comparison, missions: Cases, at_sea:
 
 
 def reproduce(plan: Plan, vehicle: Vehicle) -> Report:
-    plan.announce(1 + 0.7 * plan.repeats if plan.quick else 4 + 2.5 * plan.repeats)
+    plan.announce(1 + 0.7 * plan.repeats if plan.quick else 3 + 1.8 * plan.repeats)
     entrants = plan.entrants(MODELS, QUICK)
     agent = entrants["dqn-d"]
     rates = [

@@ -38,6 +38,7 @@ FORMS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
     "Windows code page": f"time,depth,w_yaw (°/s),yaw (°)\n{BODY}".encode("cp1252"),
+    "typographic minus": CLEAN.replace(",-", ",−"),
     "other case and spaces": f" Time , DEPTH [m],W Yaw,Yaw\n{BODY}",
     "other order": FRAME.iloc[:, ::-1].to_csv(index=False),
     "extra columns": FRAME.assign(remark="ok, fine", volts=12).to_csv(),

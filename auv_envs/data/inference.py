@@ -38,7 +38,8 @@ def infer_schema(
             if channels:
                 raise InputError("a vehicle needs all its columns; choose no channels with one")
             return xrudder_schema(Vehicle.load(vehicle)).spoken(dialect)
-        is_haizhe = all(first.find(name) is not None for name in HAIZHE.channels)
+        # One column short is still Haizhe's: its label-bearing columns must not become channels.
+        is_haizhe = sum(first.find(name) is None for name in HAIZHE.channels) <= 1
         names = tuple(channels or (HAIZHE.channels if is_haizhe else _numeric_columns(first)))
         if is_haizhe:
             angles = tuple(name for name in names if column_key(name) in HAIZHE.angles)

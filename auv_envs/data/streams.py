@@ -4,7 +4,6 @@ import codecs
 import io
 from collections.abc import Iterator
 
-import charset_normalizer
 import numpy as np
 
 from auv_envs.data import clock, tables
@@ -24,9 +23,7 @@ def _batches_of_lines(source: io.BufferedIOBase) -> Iterator[list[str]]:
         if not (more := source.read1(_CHUNK)):
             break
         chunk += more
-    if (match := charset_normalizer.from_bytes(chunk).best()) is None:
-        raise InputError("not a text file; save the log as CSV")
-    decoder, rest = codecs.getincrementaldecoder(match.encoding)("replace"), ""
+    decoder, rest = codecs.getincrementaldecoder(tables.decoded(chunk).encoding)("replace"), ""
     newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
     while chunk:
         *lines, rest = (rest + newlines.decode(chunk)).lstrip("\ufeff").split("\n")

@@ -3,6 +3,7 @@
 import csv
 import functools
 import io
+import itertools
 import re
 import unicodedata
 from dataclasses import dataclass, replace
@@ -113,15 +114,22 @@ class Table:
             )
 
 
+def decoded(content: bytes) -> charset_normalizer.CharsetMatch:
+    # A table has too few words to tell more code pages apart by.
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"]
+    ).best()
+    if match is None:
+        raise InputError("not a text file; save it as CSV in UTF-8")
+    return match
+
+
 def read_lines(path: Path) -> list[str]:
     if path.suffix.lower() in ARCHIVE_SUFFIXES:
         raise InputError("is an archive; unpack it first")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"larger than the limit of {MAX_BYTES // 10**6} MB; split the log")
-    decoded = charset_normalizer.from_bytes(path.read_bytes()).best()
-    if decoded is None:
-        raise InputError("not a text file; save the log as CSV")
-    return io.StringIO(str(decoded), newline=None).readlines()
+    return io.StringIO(str(decoded(path.read_bytes())), newline=None).readlines()
 
 
 def read_table(path: Path) -> Table:
@@ -161,33 +169,40 @@ def separator_of(lines: list[str]) -> str:
     return " " if 2 * sum(" " in line.strip() for line in lines) > len(lines) else ","
 
 
-def _find_header(head: list[list[str]]) -> tuple[int, int]:
+def _find_header(head: list[str], sample: list[str], separator: str) -> tuple[int, int]:
     """The line of the column names and the first line of data, among titles and units."""
-    numbers = [_count_numbers(cells) for cells in head]
-    if not any(numbers):
+    data = [split(line, separator) for line in sample]
+    if not (most := max(map(_count_numbers, data), default=0)):
         raise InputError("holds no rows of numbers; export the log again")
     # A title may hold a number or two, but not half as many as the fullest row.
-    full = next(i for i, count in enumerate(numbers) if 2 * count > max(numbers))
-    words = [
-        0 if numbers[i] else len({cell for cell in cells if cell not in GAPS})
-        for i, cells in enumerate(head[:full])
-    ]
+    rows = (split(line, separator) for line in head)
+    above = list(itertools.takewhile(lambda cells: 2 * _count_numbers(cells) <= most, rows))
+    words = [0 if _count_numbers(cells) else len(set(cells) - set(GAPS)) for cells in above]
     if not any(words):
         raise InputError("has no header line that names the columns above the numbers")
     # Prose with commas in it can have more cells than the table, which a header cannot.
-    width = max(len(cells) for cells in head[full:])
-    header = max(range(full), key=lambda i: words[i] if words[i] <= width else width / 2 + 0.5)
+    width = max(len(cells) for cells in data if 2 * _count_numbers(cells) > most)
+    header = max(
+        range(len(above)), key=lambda i: words[i] if words[i] <= width else width / 2 + 0.5
+    )
     # Below the header, a line that starts with no digit and holds only words gives the units.
-    units = [i for i in range(header + 1, full) if words[i] and not head[i][0][:1].isdigit()]
+    units = [i for i in range(header + 1, len(above)) if words[i] and not above[i][0][:1].isdigit()]
     return header, max([header, *units]) + 1
 
 
+def _decimal_mark(lines: list[str], separator: str) -> str:
+    cells = (cell for line in lines for cell in split(line, separator))
+    fractions = (c for c in cells if ("," in c or "." in c) and _NUMBER.fullmatch(c))
+    commas = ["," in fraction for fraction in itertools.islice(fractions, 50)]
+    return "," if 2 * sum(commas) > len(commas) else "."
+
+
 def _parse(lines: list[str]) -> Table:
-    filled = [line for line in lines[:_HEAD_LINES] if line.strip()]
+    head = lines[:_HEAD_LINES]
+    filled = [line for line in head if line.strip(" \t,;|\n")]
     separator = separator_of(filled[-20:])
-    head = [split(line, separator) for line in lines[:_HEAD_LINES]]
-    header, first = _find_header(head)
-    names = [name.lstrip("#% ") for name in head[header]]
+    header, first = _find_header(head, filled[:: len(filled) // 12 + 1] + filled[-8:], separator)
+    names = [name.lstrip("#% ") for name in split(head[header], separator)]
     while names and not names[-1]:
         names.pop()
 
@@ -199,9 +214,7 @@ def _parse(lines: list[str]) -> Table:
         "" if line.startswith("# ") or line == lines[header] else line.rstrip(separator + " \n")
         for line in body
     ]
-    numbers = [cell for cells in head[first:] for cell in cells if _NUMBER.fullmatch(cell)]
-    commas, points = (sum(mark in cell for cell in numbers) for mark in ",.")
-    decimal = "," if commas > points else "."
+    decimal = _decimal_mark(head[first:], separator)
     # The blank first line fixes the width, so that pandas names any line that is wider.
     text = "\n".join([separator.join(['""'] * len(names)), *[""] * (first - 1), *body])
     cells = pd.read_csv(
@@ -216,7 +229,9 @@ def _parse(lines: list[str]) -> Table:
         low_memory=False,
     )
     cells.index += 1
-    cells = cells.dropna(how="all")
+    cells = cells.iloc[first:]
+    if cells[0].hasnans:
+        cells = cells.dropna(how="all")
     if cells.empty:
         raise InputError("holds no rows of numbers")
     return Table(names, cells, decimal)
