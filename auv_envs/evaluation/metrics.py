@@ -56,8 +56,8 @@ class Scores:
 
     @property
     def macro(self) -> dict[str, float]:
-        """Means over the classes that occur, as truth or as prediction."""
-        occurs = self.support + self.confusion.sum(axis=0) > 0
+        """Means over the true classes: a verdict may name one that the data does not have."""
+        occurs = self.support > 0
         return {
             name: float(getattr(self, name)[occurs].mean())
             for name in ("precision", "recall", "f1")
