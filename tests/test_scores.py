@@ -22,16 +22,18 @@ def test_scores_match_scikit_learn(pairs):
         metrics.balanced_accuracy_score(truth, predicted)
     )
 
-    def reference(truth, predicted, average):
+    def reference(truth, predicted, average, labels=None):
         return metrics.precision_recall_fscore_support(
-            truth, predicted, average=average, zero_division=0
+            truth, predicted, average=average, labels=labels, zero_division=0
         )[:3]
 
     np.testing.assert_allclose(
         [scores.precision, scores.recall, scores.f1], reference(truth, predicted, None)
     )
     padded = Scores.of(truth, predicted, ["unused", "Normal"])
-    assert list(padded.macro.values()) == pytest.approx(reference(truth, predicted, "macro"))
+    assert list(padded.macro.values()) == pytest.approx(
+        reference(truth, predicted, "macro", np.unique(truth))
+    )
     binary = reference(truth != "Normal", predicted != "Normal", "binary")
     assert list(padded.detection.values())[1:] == pytest.approx(binary)
 
