@@ -13,7 +13,7 @@ import numpy as np
 from auv_envs import Fault, Sea, Vehicle
 from auv_envs.data import load_dataset
 from auv_envs.evaluation import Monitor, Run, Verdict, make_model
-from auv_envs.vehicle.columns import DELTA
+from auv_envs.vehicle.columns import COLUMNS, DELTA
 from auv_envs.vehicle.description import DT
 from auv_envs.vehicle.faults import MAX_LOSS_ALPHA, MAX_OFFSET, MIN_OFFSET, tail_with
 from auv_envs.vehicle.missions import DIVE_STEPS, fly
@@ -52,8 +52,10 @@ def label_of(faults: list[Fault]) -> str:
     return "+".join(f"{fault.kind}-{fault.blade}" for fault in faults) or "normal"
 
 
-def judged(title: str, run: Run, tails: Tails, vehicle: Vehicle = REMUS) -> list[Verdict]:
-    verdicts = run.model.diagnose(flown(tails, vehicle))
+def judged(
+    title: str, run: Run, tails: Tails, vehicle: Vehicle = REMUS, bias: Any = 0
+) -> list[Verdict]:
+    verdicts = run.model.diagnose(flown(tails, vehicle) + bias)
     right = np.mean([v.label == label_of(own) for v, own in zip(verdicts, tails, strict=True)])
     unknown = np.mean([verdict.reason is not None for verdict in verdicts])
     print(f"{title:<32}{len(tails):>4} dives: {right:6.1%} named, {unknown:6.1%} unknown")
@@ -83,6 +85,14 @@ def other_conditions(run: Run) -> None:
     for scale in (0.7, 1.5):
         vehicle = REMUS.replace(**{name: scale * REMUS.record[name] for name in GAINS})
         judged(f"autopilot gains × {scale}", run, mixed(900), vehicle)
+    for name, size in (
+        ("pitch", math.radians(1)),
+        ("r", math.radians(0.3)),
+        ("v", 0.027),
+        ("w", 0.027),
+    ):
+        bias = size * (np.array(COLUMNS) == name)[:, None]
+        judged(f"a bias of {size:.3f} in {name}", run, mixed(450), bias=bias)
     cross = REMUS.replace(mounting_deg=[0, 90, 180, 270])
     judged("cross tail, trained for it", trained(cross), mixed(900), cross)
     judged("cross tail, not trained for it", run, mixed(450), cross)

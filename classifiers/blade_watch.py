@@ -4,14 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from auv_envs.data.gaps import values_at
+from auv_envs.data.gaps import resample, values_at
 from auv_envs.data.residuals import LONGEST_BRIDGE_SECONDS
 from auv_envs.data.schema import Schema
-from auv_envs.evaluation.verdicts import UNKNOWN
+from auv_envs.evaluation.verdicts import UNKNOWN, Finding, Verdict
 from auv_envs.evaluation.watches import Alarm
 from auv_envs.vehicle import onsets
 from auv_envs.vehicle.balances import FAULTS, FIRST_FAULT, PER_BLADE
 from auv_envs.vehicle.columns import COLUMNS
+from auv_envs.vehicle.description import RATE
 from auv_envs.vehicle.evidence import NOISE_MEMORY, UNUSED, WINDOW, blank_evidence
 from auv_envs.vehicle.faults import KINDS
 from auv_envs.vehicle.jit import Record
@@ -21,14 +22,26 @@ from classifiers.explanations import LABELS, Explanations
 _WAITS, _SURE = (0.4, 0.5, 4.0, 15.0), (2.0, 0.998, 0.98, 0.7)
 _REPORTED_SPREAD = (0.5, 0.1, 0.5)  # of what a reported blade's three parameters may still do
 _CHECK_SECONDS, _BLIND_SECONDS = 5.0, 10.0
+# The running filter needs time to learn the hull, so the start of a log is judged as a whole, at
+# these seconds and with these bars. The filter itself names nothing before `_SETTLED` seconds.
+_OPENING = {2.5: 0.999, 4: 0.999, 6: 0.995, 9: 0.99, 14: 0.99, 20: 0.98, 30: 0.95, 45: 0.9, 59: 0.8}
+_SETTLED = 15.0
 _HULL_SLACK = 1.5  # the hull is checked hundreds of times an hour, so it gets a wider berth
 
 
 class BladeWatch:
     """Each blade is reported once. From then on its fault is learned like a term of the hull."""
 
-    def __init__(self, schema: Schema, model: Record, objection: Callable[..., str | None]) -> None:
-        self._model, self._objection = model, objection
+    def __init__(
+        self,
+        schema: Schema,
+        model: Record,
+        diagnose: Callable[[list[np.ndarray]], list[Verdict]],
+        objection: Callable[..., str | None],
+    ) -> None:
+        self._schema, self._model = schema, model
+        self._diagnose, self._objection = diagnose, objection
+        self._due, self._opening = list(_OPENING), list[np.ndarray]()
         self._columns = schema.indices(COLUMNS)
         self._unused = [COLUMNS.index(name) for name in UNUSED]
         self._times, self._rows = np.empty(0), np.empty((0, len(COLUMNS)))
@@ -39,7 +52,7 @@ class BladeWatch:
         self._objected = False
 
     def _restart(self) -> None:
-        before, self._evidence = self._evidence, blank_evidence(self._model)
+        before, self._evidence = self._evidence, blank_evidence(self._model, with_biases=True)
         if self._reported.any():
             self._evidence.changes, self._evidence.changes_weight = before.changes, NOISE_MEMORY
             self._evidence.block.later, self._evidence.learned = self._assumed, FIRST_FAULT + FAULTS
@@ -73,6 +86,38 @@ class BladeWatch:
         return times[new], bridged[new]
 
     def take(self, times: np.ndarray, rows: np.ndarray) -> list[Alarm]:
+        alarms = []
+        while self._due and len(times):
+            count = np.searchsorted(times, self._due[0] - 1e-3) + 1
+            self._opening.append(np.c_[times[:count], rows[:count]])
+            alarms += self._follow(times[:count], rows[:count])
+            if count <= len(times) and self._due:
+                alarms += self._judge_opening(_OPENING[self._due.pop(0)])
+            times, rows = times[count:], rows[count:]
+        return alarms + self._follow(times, rows) if len(times) else alarms
+
+    def finish(self) -> list[Alarm]:
+        return self._judge_opening(min(_OPENING.values())) if self._due else []
+
+    def _judge_opening(self, sure: float) -> list[Alarm]:
+        times, *log = np.vstack(self._opening).T
+        if times[-1] < min(_OPENING) or times[-1] > 2 * max(_OPENING):  # too little, or a hole
+            return []
+        even = resample(np.array(log), times, self._schema.rate or RATE, self._schema.periods)
+        (verdict,) = self._diagnose([even])
+        if verdict.confidence < sure or any(fault.onset > _SETTLED for fault in verdict.faults):
+            return []
+        return [self._report(float(times[-1]), f, verdict.confidence) for f in verdict.faults]
+
+    def _report(self, now: float, fault: Finding, chance: float) -> Alarm:
+        lost, blade = 1 - fault.alpha, fault.blade - 1
+        detached = lost * (fault.kind == "detachment")
+        self._assumed.reshape(-1, PER_BLADE)[blade] = lost, fault.beta, detached
+        self._reported[blade], self._due, self._opening = True, [], []
+        self._restart()
+        return Alarm(now, fault.onset, f"{fault.kind}-{fault.blade}", chance, fault)
+
+    def _follow(self, times: np.ndarray, rows: np.ndarray) -> list[Alarm]:
         rows, alarms = np.array(rows[:, self._columns], np.float64, order="C"), []
         rows[:, self._unused] = 0
         times, rows = self._released(times, rows)
@@ -107,6 +152,8 @@ class BladeWatch:
         if now - self._latest > _CHECK_SECONDS:
             self._shown = now
         self._latest = now
+        if now < _SETTLED:
+            return []
         weights = np.exp(self._odds - self._odds.max())
         chances = weights.sum(axis=0) / weights.sum()
         blade, kind = np.unravel_index(chances.argmax(), chances.shape)
@@ -124,6 +171,4 @@ class BladeWatch:
             is_new, self._objected = not self._objected, True
             return [Alarm(now, onset, UNKNOWN, reason=reason)] if is_new else []
         (fault,) = explanations.findings(LABELS.index(label), onset)
-        self._assumed, self._reported[blade] = self._assumed + severities, True
-        self._restart()
-        return [Alarm(now, onset, label, float(chances[blade, kind]), fault)]
+        return [self._report(now, fault, float(chances[blade, kind]))]

@@ -71,7 +71,7 @@ class KernelRidge:
         for view in axes:
             offsets = ((z - class_means[labels]) @ view).astype(np.float64)
             own = np.einsum("nc,ni,nj->cij", members, offsets, offsets) / sizes[:, None, None]
-            floor = (1e-6 * (z @ view).var(axis=0).max() + 1e-12) * np.eye(_COMPONENTS)
+            floor = (1e-6 * (z @ view).var(axis=0).max() + 1e-12) * np.eye(view.shape[1])
             precisions.append(np.linalg.inv(0.6 * own + 0.4 * own.mean(axis=0) + floor))
         fitted = points, coefficients, class_means, np.array(axes), np.array(precisions)
         return KernelRidge(mean, scale, weights, *fitted)

@@ -52,16 +52,20 @@ def monitor(
     from auv_envs.data.streams import follow_log
     from auv_envs.evaluation import Monitor
 
-    watcher, count, seconds = Monitor(_run_for(run, columns, degrees, vehicle)), 0, 0.0
-    is_piped = str(log) == "-"
+    watcher, is_piped = Monitor(_run_for(run, columns, degrees, vehicle)), str(log) == "-"
+    count, seconds = 0, 0.0
+
+    def report(alarms: list[Any]) -> int:
+        for alarm in alarms:
+            output.emit(alarm.to_dict()) if as_json else output.say(describe_alarm(alarm))
+        return len(alarms)
+
     source: Any = contextlib.nullcontext(sys.stdin.buffer) if is_piped else log.open("rb")
     with source as stream:
         name = "standard input" if is_piped else str(log)
         for times, values in follow_log(stream, name, watcher.schema):
-            for alarm in watcher.extend(times, values):
-                count += 1
-                output.emit(alarm.to_dict()) if as_json else output.say(describe_alarm(alarm))
-            seconds = times[-1]
+            count, seconds = count + report(watcher.extend(times, values)), times[-1]
+    count += report(watcher.finish())
     output.tell(f"{count} alarm{'s' * (count != 1)} in {seconds:.1f} s")
 
 

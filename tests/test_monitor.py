@@ -40,7 +40,7 @@ def test_each_fault_is_reported_once_with_its_onset(auto, log, form):
 def test_single_rows_give_the_same_alarms(auto, log):
     monitor, frame = Monitor(auto), pd.DataFrame(log.T, columns=auto.schema.channels)
     rows = frame.assign(time=1.7e9 + frame.index / 20).to_dict("records")
-    pushed = [alarm for row in rows for alarm in monitor.push(row)] + monitor.flush()
+    pushed = [alarm for row in rows for alarm in monitor.push(row)] + monitor.finish()
     whole = alarms_in(auto, log)
     assert [alarm.label for alarm in pushed] == [alarm.label for alarm in whole]
     assert [alarm.time for alarm in pushed] == pytest.approx([a.time for a in whole], abs=0.01)
@@ -63,12 +63,46 @@ def test_a_dead_sensor_raises_one_alarm(auto, remus):
     assert "check the sensors" in alarm.reason
 
 
-def test_bad_rows_are_refused(auto, log):
-    monitor = Monitor(auto)
-    monitor.push(log[:, 0], time=5)
-    for row, time, message in (({"depth": 1}, 6, "no 'roll'"), (log[:, 1], 4, "rise")):
-        with pytest.raises(InputError, match=message):
-            monitor.push(row, time)
+def test_rows_are_named_and_timed_as_in_a_file(auto, log):
+    frame = pd.DataFrame(log.T, columns=auto.schema.channels).rename(columns=str.upper)[::2]
+    for times in (frame.index / 20, pd.to_datetime(50 * frame.index, unit="ms")):
+        monitor, rows = Monitor(auto), frame.assign(Timestamp=times).to_dict("records")
+        assert [a.label for row in rows for a in monitor.push(row)] == ["offset-2", "loss-3"]
+
+
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [
+        (50 * np.arange(20), "own time in seconds"),
+        (np.arange(20) // 20, "own time in seconds"),
+        ([*np.arange(19) / 20, 0], "rise"),
+        (["noon"], "'noon' is no time"),
+    ],
+)
+def test_a_bad_clock_is_refused(auto, log, times, message):
+    with pytest.raises(InputError, match=message):
+        list(map(Monitor(auto).push, log.T, times))
+
+
+def test_an_absent_channel_is_named(auto):
+    with pytest.raises(InputError, match="no 'roll'"):
+        Monitor(auto).push({"depth": 1})
+
+
+def test_faults_from_the_start_are_named_and_a_misaligned_sensor_is_none(auto, dives):
+    for log, label in zip(dives.X, dives.y, strict=True):
+        assert [alarm.label for alarm in alarms_in(auto, log)] == [label] * (label != "normal")
+    for column, bias in (("pitch", 0.035), ("v", 0.02)):
+        healthy = flown(auto.schema.vehicle, [], dives=5)
+        healthy[:, auto.schema.channels.index(column)] += bias
+        assert not any(alarm.fault for log in healthy for alarm in alarms_in(auto, log))
+        assert not any(verdict.faults for verdict in auto.model.diagnose(healthy))
+
+
+def test_a_log_shorter_than_a_window_is_judged_at_its_end(cli, tone_folder):
+    cli("train", "auto", "--data", tone_folder, "--out", "run")
+    pd.read_csv(tone_folder / "slow/14.csv")[:-1].to_csv("short.csv", index=False)
+    assert [alarm["label"] for alarm in cli("monitor", "run", "short.csv", "--json")] == ["slow"]
 
 
 def test_any_model_can_follow_a_log():

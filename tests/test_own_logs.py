@@ -119,6 +119,8 @@ def test_rows_outside_a_timed_fault_are_normal_and_a_short_fault_is_found(cli):
         ("file,label\n00.csv,a\ngone.csv,b\n", "line 3: there is no gone.csv"),
         ("file,label\n00.csv,\n", "line 2 needs both"),
         ("file,label,start,end\n00.csv,a,3,1\n", "line 2: start and end must rise"),
+        ("file,label,from,to\n00.csv,a,1,800\n", "line 2: start and end must rise, and lie"),
+        ("file,label\n.,a\n", "line 2: there is no . beside"),
         ("file,label,start\n00.csv,a,noon\n", "line 2: 'noon' is no time"),
         ("file,label\n00.csv,a\n00.csv,b\n", "line 3: overlaps another entry"),
         ("file,label,group\n00.csv,a,x\n01.csv,b,\n", "line 3: give each log one group"),
@@ -137,3 +139,33 @@ def test_a_one_class_folder_is_named(cli, tone_folder):
         cli(*command.split(), status=2)
         assert "error: one has only the class fast" in cli.messages
     assert not Path("run").exists()
+
+
+def test_times_in_a_table_need_a_clock_in_the_log(flat, tmp_path):
+    pd.read_csv(tmp_path / "00.csv").rename(columns={"time": "uhr"}).to_csv(tmp_path / "00.csv")
+    (tmp_path / "labels.csv").write_text("file,label,start\n00.csv,leak,2\n")
+    with pytest.raises(InputError, match="--column time=NAME"):
+        _ = load_dataset(tmp_path).train
+    cases = load_dataset(tmp_path, columns={"time": "uhr"}).train
+    assert (cases.schema.channels, cases.y.tolist()) == (("a", "b", "c"), ["normal", "leak"])
+
+
+def test_a_copy_that_was_saved_with_fewer_digits_is_left_out(tone_folder):
+    pd.read_csv(tone_folder / "fast/00.csv").round(4).to_csv(tone_folder / "fast/again.csv")
+    assert len(load_dataset(tone_folder).train) == 18
+
+
+def test_without_a_normal_class_no_stretch_outvotes_another(cli, tone_folder):
+    (tone_folder / "normal").rename(tone_folder / "fine")
+    cli("train", "auto", "--data", tone_folder, "--out", "run")
+    assert "named normal" in cli.messages
+    write_log("long.csv", np.hstack(tones(seed=2)[0][6:14]), TONE_SCHEMA)
+    (verdict,) = cli("diagnose", "run", "long.csv", "--json")
+    assert verdict["label"] == "unknown"
+    assert {"fine", "slow"} <= {part["label"] for part in verdict["timeline"]}
+
+
+def test_unknown_is_no_name_for_a_class(cli, tone_folder):
+    (tone_folder / "fast").rename(tone_folder / "unknown")
+    cli("train", "auto", "--data", tone_folder, "--out", "run", status=2)
+    assert "rename that class" in cli.messages

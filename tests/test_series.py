@@ -88,3 +88,9 @@ def test_real_dives(haizhe, tmp_path):
     auto, _, first_row = result.rows
     assert auto["accuracy"] > 0.9 > first_row["accuracy"]
     assert auto["calibration_error"] < 0.1
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_it_trains_on_very_few_dives(count):
+    few = dives(count, 0, ("normal", "drift"))
+    assert make_model("auto", schema=SCHEMA).fit(*few).score(*few) == 1

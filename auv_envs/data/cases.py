@@ -59,7 +59,7 @@ def same_form(cases: Iterable[np.ndarray], like: Collection) -> Collection:
 
 
 def fingerprint(dive: np.ndarray) -> str:
-    """A dive's identity: it follows the values, through any renaming or rewriting of the file."""
+    """A dive's identity: it follows the values, whatever the file's name and layout."""
     return hashlib.sha256(np.ascontiguousarray(dive.T, np.float32).data).hexdigest()[:16]
 
 

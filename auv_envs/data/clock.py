@@ -1,19 +1,41 @@
 """A log's time column as seconds."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from auv_envs.data.tables import Table
+from auv_envs.data.tables import Table, column_key
 from auv_envs.errors import InputError
 
-TIME_NAMES = ("time", "timestamp", "datetime", "date", "t")
+_NAMES = "time timestamp datetime date t elapsed elapsedtime seconds secs".split()
+_UNITS = {
+    **dict.fromkeys(["s", "sec", "secs", "seconds"], 1.0),
+    **dict.fromkeys(["ms", "msec", "milliseconds"], 1e-3),
+    **dict.fromkeys(["us", "μs", "usec", "microseconds"], 1e-6),
+    **dict.fromkeys(["ns", "nsec", "nanoseconds"], 1e-9),
+    **dict.fromkeys(["min", "minutes"], 60.0),
+}
+_CLOCKS = [name + unit for name in _NAMES for unit in ("", *_UNITS) if len(name + unit) != 2]
 _DAY = 86_400
 
 
+def clock_among(names: Sequence[str]) -> int | None:
+    """The position of the name that is most plainly a time's, such as `Time` or `time_ms`."""
+    keys = [column_key(name) for name in names]
+    ranks = [_CLOCKS.index(key) if key in _CLOCKS else len(_CLOCKS) for key in keys]
+    return int(np.argmin(ranks)) if min(ranks, default=len(_CLOCKS)) < len(_CLOCKS) else None
+
+
+def stated_unit(title: str) -> float | None:
+    """In seconds, from the end of a time column's title."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).casefold())
+    return _UNITS.get(words[-1]) if len(words) > 1 else None
+
+
 def time_column(table: Table) -> int | None:
-    return next((at for at in map(table.find, TIME_NAMES) if at is not None), None)
+    return clock_among(table.names)
 
 
 def seconds_of(table: Table, rate: float | None) -> np.ndarray | None:
@@ -21,8 +43,12 @@ def seconds_of(table: Table, rate: float | None) -> np.ndarray | None:
     at = time_column(table)
     if at is None or len(table.cells) < 2:
         return None
-    is_numeric = table.holds_numbers(at)
-    times = _from_numbers(table.numbers(at)) if is_numeric else _from_dates(table.cells[at])
+    if not table.holds_numbers(at):
+        times = _from_dates(table.cells[at])
+    elif (unit := stated_unit(table.titles[at]) or 1) == 1:
+        times = _from_numbers(table.numbers(at))
+    else:
+        times = table.numbers(at) * unit
     table.refuse(np.isnan(times), at, "is no time", "give every row one")
     steps = np.diff(times, prepend=times[0])
     table.refuse(steps < 0, at, "is earlier than the row above", "sort the rows by time")
@@ -40,14 +66,18 @@ def seconds_at(table: Table, moment: str, rate: float | None) -> float:
         number = float(moment.replace(",", "."))
     except ValueError:
         number = np.nan
-    if times is not None and at is not None:
-        if table.holds_numbers(at):
-            own = table.numbers(at)
-            if number >= own[0]:
-                return float(np.r_[times, times[-1] + 1 / (rate or 1)][own.searchsorted(number)])
-        elif np.isnan(number):
-            start, there = _from_dates(pd.Series([str(table.cells[at].iloc[0]), moment]))
-            number = there - start
+    if times is None or at is None:
+        if rate is None:
+            raise InputError("its log has no time column; name it with --column time=NAME")
+    elif table.holds_numbers(at):
+        own = table.numbers(at)
+        if number > own[-1]:
+            return float(times[-1] * (number - own[0]) / (own[-1] - own[0]))
+        if number >= own[0]:
+            return float(times[own.searchsorted(number)])
+    elif np.isnan(number):
+        start, there = _from_dates(pd.Series([str(table.cells[at].iloc[0]), moment]))
+        number = there - start
     if not np.isfinite(number):
         raise InputError(f"{moment!r} is no time; write it as the log does, or in seconds")
     return number

@@ -64,7 +64,8 @@ def _numeric_columns(table: Table) -> list[str]:
     names = [
         name
         for at, name in enumerate(table.names)
-        if column_key(name) not in ("", *clock.TIME_NAMES, *_COUNTERS, "label", "class", "fault")
+        if column_key(name) not in ("", *_COUNTERS, "label", "class", "fault")
+        and clock.clock_among([name]) is None
         and table.holds_numbers(at)
         and not _only_counts(table.numbers(at))
     ]
@@ -76,9 +77,9 @@ def _numeric_columns(table: Table) -> list[str]:
 def _only_counts(values: np.ndarray) -> bool:
     """A second clock or a row counter would tell a model when a dive was made."""
     steps = np.diff(values)
-    return len(steps) > 10 and bool(
-        (steps == 1).all() or (values[0] > 1e8 and (steps >= 0).all() and steps.any())
-    )
+    if len(steps) <= 10 or not (steps >= 0).all() or not steps.any():
+        return False
+    return bool(np.allclose(steps, steps[0], rtol=1e-3, atol=0) or values[0] > 1e8)
 
 
 def _is_angle(name: str, logs: list[np.ndarray]) -> bool:

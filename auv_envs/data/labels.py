@@ -1,6 +1,7 @@
 """Data sets described by a table of `file`, `label` and optionally `start`, `end` and `group`."""
 
 import itertools
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,14 @@ from auv_envs.errors import InputError
 
 TABLE_NAMES = ("labels.csv", "labels.tsv")
 _FIELDS = ("file", "label", "start", "end", "group")
+_ALIASES = {
+    "file": "filename path",
+    "start": "starttime starts begin from onset",
+    "end": "endtime ends stop to until",
+}
+_FIELD_OF = {alias: field for field, aliases in _ALIASES.items() for alias in aliases.split()}
 _LEAST_WINDOW = 20  # rows
+logger = logging.getLogger("auvdiag")
 
 Span = tuple[int, int, str]  # first row, end row, label
 
@@ -47,12 +55,19 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     lines = tables.read_lines(path)
     separator = tables.separator_of([line for line in lines if line.strip()][-20:])
     rows = [tables.split(line, separator) for line in lines]
-    keys = ([tables.column_key(cell).replace("filename", "file") for cell in row] for row in rows)
+    keys = ([_FIELD_OF.get(key, key) for key in map(tables.column_key, row)] for row in rows)
     header, names = next(
         ((at, names) for at, names in enumerate(keys) if {"file", "label"} <= set(names)), (0, [])
     )
     if not names:
         raise InputError("a labels table needs a header line with file and label")
+    for field in _FIELDS:
+        if names.count(field) > 1:
+            raise InputError(f"{names.count(field)} columns stand for {field}; keep one")
+    if unread := [
+        c for c, name in zip(rows[header], names, strict=True) if c and name not in _FIELDS
+    ]:
+        logger.warning("%s: %s is not among %s, and is ignored", path, unread, ", ".join(_FIELDS))
     for line, cells in enumerate(rows[header + 1 :], header + 2):
         if any(cells[len(names) :]):
             raise InputError(f"line {line} has more cells than the header; quote its commas")
@@ -69,7 +84,7 @@ def read_labels(path: Path) -> Labels:
             if not (record["file"] and record["label"]):
                 raise InputError(f"line {line} needs both a file and a label")
             log = path.parent / record["file"].replace("\\", "/")
-            log = log if log.is_file() else log.with_name(f"{log.name}.csv")
+            log = log if log.is_file() else Path(f"{log}.csv")
             if not log.is_file():
                 raise InputError(f"line {line}: there is no {record['file']} beside this table")
             label, group = (
@@ -105,8 +120,10 @@ def _spans(labels: Labels, path: Path, schema: Schema) -> tuple[np.ndarray, list
                 else edge
                 for text, edge in ((entry.start, 0), (entry.end, steps))
             )
-            if not 0 <= first < min(end, steps):
-                raise InputError(f"start and end must rise, and lie within {path.name}")
+            if not 0 <= first < min(end, steps) or end > 1.1 * steps + (schema.rate or 1):
+                raise InputError(
+                    f"start and end must rise, and lie within {path.name} (or leave end empty)"
+                )
             if any(first < other_end and other < end for other, other_end, _ in marked):
                 raise InputError(f"overlaps another entry for {path.name}; give a row one label")
         marked.append((first, min(end, steps), entry.label))

@@ -14,7 +14,8 @@ from auv_envs.vehicle.description import RATE, Vehicle
 
 
 def is_normal(label: Any) -> bool:
-    return str(label).lower() in ("normal", "healthy", "nominal", "ok")
+    words = "normal healthy nominal ok good baseline none nofault faultfree"
+    return "".join(filter(str.isalnum, str(label).lower())) in words.split()
 
 
 def is_tilt(name: str) -> bool:

@@ -42,6 +42,7 @@ class Table:
     names: list[str]
     cells: pd.DataFrame  # indexed by line number, with columns by position
     decimal: str
+    titles: list[str]  # each column's name in the file, with the unit from any row below it
 
     @staticmethod
     def of_frame(frame: pd.DataFrame) -> "Table":
@@ -51,7 +52,8 @@ class Table:
         cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(1, len(frame) + 1))
         if (cells := cells.dropna(how="all")).empty:
             raise InputError("holds no rows of numbers")
-        return Table([str(name) for name in frame.columns], cells, ".")
+        names = [str(name) for name in frame.columns]
+        return Table(names, cells, ".", names)
 
     def renamed(self, columns: dict[str, str]) -> "Table":
         """`columns` maps the new names to the table's. A column that had a new name loses it."""
@@ -234,4 +236,5 @@ def _parse(lines: list[str]) -> Table:
         cells = cells.dropna(how="all")
     if cells.empty:
         raise InputError("holds no rows of numbers")
-    return Table(names, cells, decimal)
+    units = split(head[first - 1], separator) * (first - 1 > header) + [""] * len(names)
+    return Table(names, cells, decimal, [*map("{} {}".format, names, units)])

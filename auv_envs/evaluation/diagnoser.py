@@ -67,6 +67,8 @@ class Diagnoser(Estimator, abc.ABC):
             raise InputError(
                 f"training needs at least two classes, and has only {classes[0]}; add another"
             )
+        if UNKNOWN in classes.tolist():
+            raise InputError(f"{UNKNOWN} is the verdict that names no class; rename that class")
         if self.schema is not None and len(self.schema.channels) != len(X[0]):
             raise InputError(
                 f"X has {len(X[0])} channels; the schema has {len(self.schema.channels)}"

@@ -12,7 +12,7 @@ from auv_envs.data.cases import Cases, Dataset
 from auv_envs.data.catalogue import load_dataset
 from auv_envs.data.conditions import under
 from auv_envs.data.residuals import from_log
-from auv_envs.data.schema import Schema
+from auv_envs.data.schema import Schema, is_normal
 from auv_envs.data.splits import hold_out
 from auv_envs.errors import InputError
 from auv_envs.evaluation import store
@@ -57,6 +57,8 @@ def trainable(data: str | Path | Dataset) -> Dataset:
         raise InputError(
             f"{dataset.name} has only the class {dataset.classes[0]}; add logs of another"
         )
+    if not any(map(is_normal, dataset.classes)):
+        logger.warning("No class of %s is named normal, so each counts as a fault", dataset.name)
     return dataset
 
 

@@ -41,6 +41,9 @@ def combine(verdicts: list[Verdict], starts: np.ndarray, window: int, rate: floa
         key=lambda index: round(verdicts[index].confidence, 3),
     )
     clearest, shift = verdicts[index], int(starts[index])
+    if len(faults) > 1 and not any(map(is_normal, clearest.probabilities)):
+        reason = "the log shows several classes, and the run knows none as normal"
+        return Verdict(UNKNOWN, clearest.probabilities, reason, timeline=tuple(timeline))
     return replace(
         clearest,
         faults=tuple(replace(f, onset=f.onset + shift / rate) for f in clearest.faults),

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from auv_envs.vehicle.columns import DELTA, PITCH, ROLL, U, V, W
+from auv_envs.vehicle.columns import COLUMNS, DELTA, PITCH, ROLL, Q, R, U, V, W
 from auv_envs.vehicle.description import BLADES, COEFFICIENTS, DT, Vehicle
 from auv_envs.vehicle.dynamics import add, blade_forces, hull_forces, trigonometry, velocities
 from auv_envs.vehicle.flow import FLOW, follow_flow
@@ -27,9 +27,14 @@ _HULL = dict.fromkeys("Xuu Yvv Yuv Yur Kpp Kprop Mqq Muw Muq Nrr Nuv Nur".split(
 _HULL |= {"buoyancy": 0.02, "zg": 0.05, "mass": 0.05}
 _VEHICLE = _HULL | {"blade_lift": 0.1}  # no inertia: it sets the scale of all the others
 _LOG = {"sideslip noise": 0.1, "servo lag": 0.2, "trim": 0.1}
-UNCERTAIN, SPREAD = (*_VEHICLE, *_LOG), np.array([*_VEHICLE.values(), *_LOG.values()])
+# Steady errors of the sensors, as from their mounting, in rad, m/s and rad/s. Their prior
+# standard deviation is 1, for a caller that allows them at all.
+_BIASED = np.array([ROLL, PITCH, V, W, Q, R])
+_BIASES = np.array([*np.radians([1.0, 1.0]), 0.02, 0.02, *np.radians([0.2, 0.2])])
+UNCERTAIN = (*_VEHICLE, *_LOG, *(f"{COLUMNS[column]} bias" for column in _BIASED))
+SPREAD = np.array([*_VEHICLE.values(), *_LOG.values(), *[0.0] * len(_BIASED)])
 VEHICLE_TERMS = len(_VEHICLE)
-_LIFT, _INFLATION, _LAG, _TRIM = range(len(_HULL), len(UNCERTAIN))
+_LIFT, _INFLATION, _LAG, _TRIM, FIRST_BIAS = range(len(_HULL), len(_HULL) + 5)
 PER_BLADE = 3  # the share lost, the offset, and the share detached
 FIRST_FAULT, FAULTS = len(UNCERTAIN), PER_BLADE * BLADES
 BALANCE = FIRST_FAULT + FAULTS
@@ -63,6 +68,7 @@ BLOCK = np.dtype(
         ("assumed", "f8", FAULTS),  # faults that the prediction already includes
         ("later", "f8", FAULTS),  # and those that replace them after `later_time`
         ("later_time", "f8"),
+        ("with_biases", "i8"),
         ("follows", "i8"),  # whether it began where a whole block ended
         ("regression", "f8", (AXES, BALANCE + 1)),
         ("carried", "f8", (AXES, FAULTS)),  # the part of the faults' columns from earlier blocks
@@ -217,6 +223,13 @@ def _regress(block: Record, model: Record) -> None:
         out[axis, BALANCE] += block.balances[axis] / root
     # Noise in w hides an error of Muw, which then looks like an offset wherever w is steady.
     out[PITCHING, _TRIM] += root * c.Muw * nu[0] * block.flow.trim
+    for bias in range(len(_BIASED) * block.with_biases):
+        read = mean[_BIASED[bias]]
+        for side in (-0.5, 0.5):
+            mean[_BIASED[bias]] = read + 2 * side * _BIASES[bias]
+            forces = _forces(c, mean, block.assumed)
+            _add_column(out, FIRST_BIAS + bias, model, forces, -side * root)
+        mean[_BIASED[bias]] = read
     intact = blade_forces(c, nu, _NONE, _NONE)
     for blade in range(BLADES):
         alone = 1.0 * (blade == 0), 1.0 * (blade == 1), 1.0 * (blade == 2), 1.0 * (blade == 3)

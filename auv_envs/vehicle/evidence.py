@@ -15,6 +15,7 @@ from auv_envs.vehicle.balances import (
     BALANCE,
     BLOCK,
     FAULTS,
+    FIRST_BIAS,
     FIRST_FAULT,
     SPREAD,
     add_row,
@@ -54,11 +55,14 @@ WINDOW = np.dtype(
 )
 
 
-def blank_evidence(model: Record) -> Record:
+def blank_evidence(model: Record, with_biases: bool = False) -> Record:
     evidence = np.zeros(1, EVIDENCE).view(np.recarray)[0]
     evidence.block.seconds = -1
     evidence.changes, evidence.changes_weight = _FIRST_NOISE * model.noise, 2
-    evidence.learned, evidence.prior[:FIRST_FAULT] = FIRST_FAULT, SPREAD
+    evidence.learned, evidence.prior[:FIRST_FAULT] = FIRST_BIAS, SPREAD
+    if with_biases:
+        evidence.block.with_biases, evidence.learned = 1, FIRST_FAULT
+        evidence.prior[FIRST_BIAS:FIRST_FAULT] = 1
     evidence.covariance = np.diag(evidence.prior**2)
     return evidence
 

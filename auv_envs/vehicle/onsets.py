@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from auv_envs.vehicle.balances import AXES, BALANCE, BLOCK_SECONDS, FAULTS
+from auv_envs.vehicle.balances import AXES, BALANCE, BLOCK_SECONDS, FAULTS, FIRST_BIAS, FIRST_FAULT
 from auv_envs.vehicle.evidence import is_complete, take_row
 from auv_envs.vehicle.hypotheses import BLADE, COMPONENTS, KIND, weigh_single
 from auv_envs.vehicle.jit import Record, inlined, kernel
@@ -35,11 +35,17 @@ def _restart(window: Record, hull: Record, start: float) -> None:
 
 
 @inlined
+def _kept(term: int) -> float:
+    """A sensor's bias is never forgotten: learned anew, it would soak up a small offset."""
+    return 1.0 if FIRST_BIAS <= term < FIRST_FAULT else 1 - BLOCK_SECONDS / _HULL_SECONDS
+
+
+@inlined
 def _forget(evidence: Record, windows: np.ndarray) -> None:
-    kept = 1 - BLOCK_SECONDS / _HULL_SECONDS
     for i in range(evidence.learned):
+        kept = _kept(i)
         for j in range(evidence.learned):
-            evidence.covariance[i, j] *= kept * kept
+            evidence.covariance[i, j] *= kept * _kept(j)
         evidence.covariance[i, i] += (1 - kept * kept) * evidence.prior[i] ** 2
         for k in range(WINDOWS):
             for j in range(FAULTS + 1):
