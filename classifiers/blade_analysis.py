@@ -5,7 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.vehicle.balances import AXES, BLOCK_SECONDS, FAULTS, FIRST_BIAS, FIRST_FAULT
+from auv_envs.vehicle.balances import (
+    AXES,
+    BIAS_SIZES,
+    BIASED,
+    BLOCK_SECONDS,
+    FAULTS,
+    FIRST_BIAS,
+    FIRST_FAULT,
+)
 from auv_envs.vehicle.evidence import NOISE_MEMORY, WINDOW, blank_evidence, take_log
 from auv_envs.vehicle.jit import Record
 from classifiers.explanations import Explanations
@@ -38,7 +46,9 @@ class Analysis:
         return self.explanations.unexplained(self.label) / count - 1 - 4 * (2 / count) ** 0.5
 
     @staticmethod
-    def of(evidence: Record, window: Record, assumed: np.ndarray) -> "Analysis":
+    def of(
+        evidence: Record, window: Record, assumed: np.ndarray, may_be_true: bool = True
+    ) -> "Analysis":
         """The filter allowed for biases. Conditioning on none gives the other case exactly."""
         covariance, exact = evidence.covariance, np.array([window]).view(np.recarray)[0]
         pulls = np.linalg.solve(covariance[_BIASES, _BIASES], window.estimates[_BIASES])
@@ -50,6 +60,7 @@ class Analysis:
 
         cases = [Explanations.of(own.products, assumed) for own in (exact, window)]
         odds = np.array([cases[0].log_odds + lead, cases[1].log_odds + np.log(BIAS_ODDS)])
+        odds[0] -= 0 if may_be_true else np.inf
         odds[:, 1:] += np.log(LATE_ONSET_ODDS) * (window.start > 0)
         is_biased = bool(odds[1].max() > odds[0].max())
         likelier = (window, cases[1]) if is_biased else (exact, cases[0])
@@ -97,4 +108,13 @@ def analyse(model: Record, rows: np.ndarray, dt: float) -> Analysis:
         starts, noise = [analysis.window.start], analysis.evidence.changes
         evidence, (window,) = _weigh(model, rows, dt, starts, noise, assumed)
         analysis = Analysis.of(evidence, window, assumed)
+    # Nor is a bias linear, as drag goes with the square of the sideslip.
+    for _ in range(2 * analysis.is_biased):
+        faults = analysis.explanations.severities(analysis.label)
+        rows = rows.copy()
+        rows[:, BIASED] -= BIAS_SIZES * (
+            analysis.window.estimates[_BIASES] @ np.r_[assumed - faults, 1]
+        )
+        evidence, (window,) = _weigh(model, rows, dt, starts, evidence.changes, assumed := faults)
+        analysis = Analysis.of(evidence, window, assumed, may_be_true=False)
     return analysis

@@ -29,10 +29,10 @@ _VEHICLE = _HULL | {"blade_lift": 0.1}  # no inertia: it sets the scale of all t
 _LOG = {"sideslip noise": 0.1, "servo lag": 0.2, "trim": 0.1}
 # Steady errors of the sensors, as from their mounting, in rad, m/s and rad/s. Their prior
 # standard deviation is 1, for a caller that allows them at all.
-_BIASED = np.array([ROLL, PITCH, V, W, Q, R])
-_BIASES = np.array([*np.radians([1.0, 1.0]), 0.02, 0.02, *np.radians([0.2, 0.2])])
-UNCERTAIN = (*_VEHICLE, *_LOG, *(f"{COLUMNS[column]} bias" for column in _BIASED))
-SPREAD = np.array([*_VEHICLE.values(), *_LOG.values(), *[0.0] * len(_BIASED)])
+BIASED = np.array([ROLL, PITCH, V, W, Q, R])
+BIAS_SIZES = np.array([*np.radians([1.0, 1.0]), 0.02, 0.02, *np.radians([0.2, 0.2])])
+UNCERTAIN = (*_VEHICLE, *_LOG, *(f"{COLUMNS[column]} bias" for column in BIASED))
+SPREAD = np.array([*_VEHICLE.values(), *_LOG.values(), *[0.0] * len(BIASED)])
 VEHICLE_TERMS = len(_VEHICLE)
 _LIFT, _INFLATION, _LAG, _TRIM, FIRST_BIAS = range(len(_HULL), len(_HULL) + 5)
 PER_BLADE = 3  # the share lost, the offset, and the share detached
@@ -223,13 +223,13 @@ def _regress(block: Record, model: Record) -> None:
         out[axis, BALANCE] += block.balances[axis] / root
     # Noise in w hides an error of Muw, which then looks like an offset wherever w is steady.
     out[PITCHING, _TRIM] += root * c.Muw * nu[0] * block.flow.trim
-    for bias in range(len(_BIASED) * block.with_biases):
-        read = mean[_BIASED[bias]]
+    for bias in range(len(BIASED) * block.with_biases):
+        read = mean[BIASED[bias]]
         for side in (-0.5, 0.5):
-            mean[_BIASED[bias]] = read + 2 * side * _BIASES[bias]
+            mean[BIASED[bias]] = read + 2 * side * BIAS_SIZES[bias]
             forces = _forces(c, mean, block.assumed)
             _add_column(out, FIRST_BIAS + bias, model, forces, -side * root)
-        mean[_BIASED[bias]] = read
+        mean[BIASED[bias]] = read
     intact = blade_forces(c, nu, _NONE, _NONE)
     for blade in range(BLADES):
         alone = 1.0 * (blade == 0), 1.0 * (blade == 1), 1.0 * (blade == 2), 1.0 * (blade == 3)
