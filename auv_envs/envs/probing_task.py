@@ -56,6 +56,7 @@ TRUTH: dict[str, int | slice] = {
     "state": slice(6, 18),
 }
 TRUTH_SIZE = 18
+HEAD_START = 8  # steps that can be made while another thread wakes
 
 STATE = np.dtype(
     [(name, SIMULATION[name]) for name in SIMULATION.names or ()]
@@ -148,7 +149,10 @@ def _take_row(sim: Record, task: Record) -> None:
 
 
 @kernel
-def restart(sim: Record, task: Record, observation: np.ndarray, truth: np.ndarray) -> None:
+def restart(
+    sims: np.ndarray, i: int, tasks: np.ndarray, observation: np.ndarray, truth: np.ndarray
+) -> None:
+    sim, task = sims[i], tasks[0]
     c, stream = task.model.vehicle, sim.scenario_stream
     # Drawn even where it is then replaced, so that a seed's voyage does not depend on it.
     kind, faulty = divmod(choice(stream, ANSWERS) + BLADES - 1, BLADES)
@@ -170,9 +174,15 @@ def restart(sim: Record, task: Record, observation: np.ndarray, truth: np.ndarra
 
 @kernel
 def step(
-    sim: Record, task: Record, action: int, observation: np.ndarray, truth: np.ndarray
+    sims: np.ndarray,
+    i: int,
+    tasks: np.ndarray,
+    action: int,
+    observation: np.ndarray,
+    truth: np.ndarray,
 ) -> tuple[float, bool]:
     """The reward, and whether the episode has its answer, or is past the last chance of one."""
+    sim, task = sims[i], tasks[0]
     sim.action, sim.decisions = action, sim.decisions + 1
     if action < ANSWERS or sim.steps >= DEADLINE:
         _publish(sim, task, observation, truth)
@@ -197,7 +207,7 @@ def step(
 @kernel
 def step_many(
     sims: np.ndarray,
-    task: Record,
+    tasks: np.ndarray,
     max_steps: int,
     actions: np.ndarray,
     finished: np.ndarray,
@@ -211,18 +221,22 @@ def step_many(
 ) -> None:
     for i in range(first, end):
         if finished[i]:
-            restart(sims[i], task, observations[i], truths[i])
+            restart(sims, i, tasks, observations[i], truths[i])
             rewards[i], terminated[i] = 0.0, False
         else:
-            rewards[i], terminated[i] = step(sims[i], task, actions[i], observations[i], truths[i])
+            rewards[i], terminated[i] = step(sims, i, tasks, actions[i], observations[i], truths[i])
         truncated[i] = sims[i].decisions >= max_steps
         finished[i] = terminated[i] or truncated[i]
 
 
 @kernel
 def restart_many(
-    sims: np.ndarray, task: Record, mask: np.ndarray, observations: np.ndarray, truths: np.ndarray
+    sims: np.ndarray,
+    tasks: np.ndarray,
+    mask: np.ndarray,
+    observations: np.ndarray,
+    truths: np.ndarray,
 ) -> None:
     for i in range(len(sims)):
         if mask[i]:
-            restart(sims[i], task, observations[i], truths[i])
+            restart(sims, i, tasks, observations[i], truths[i])

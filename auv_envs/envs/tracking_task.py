@@ -45,6 +45,7 @@ TRUTH: dict[str, int | slice] = {
 }
 TRUTH_SIZE = 32
 STATE = SIMULATION
+HEAD_START = 64  # steps that can be made while another thread wakes
 
 TASK = np.dtype(
     [
@@ -116,7 +117,10 @@ def _publish(sim: Record, task: Record, observation: np.ndarray, truth: np.ndarr
 
 
 @kernel
-def restart(sim: Record, task: Record, observation: np.ndarray, truth: np.ndarray) -> None:
+def restart(
+    sims: np.ndarray, i: int, tasks: np.ndarray, observation: np.ndarray, truth: np.ndarray
+) -> None:
+    sim, task = sims[i], tasks[0]
     # Drawn even where they are then replaced, so that a seed's mission does not depend on them.
     _draw_faults(sim.tail, task.vehicle.limit, sim.scenario_stream)
     if not task.random_faults:
@@ -127,9 +131,15 @@ def restart(sim: Record, task: Record, observation: np.ndarray, truth: np.ndarra
 
 @kernel
 def step(
-    sim: Record, task: Record, action: np.ndarray, observation: np.ndarray, truth: np.ndarray
+    sims: np.ndarray,
+    i: int,
+    tasks: np.ndarray,
+    action: np.ndarray,
+    observation: np.ndarray,
+    truth: np.ndarray,
 ) -> tuple[float, bool]:
     """The reward, and whether the vehicle has left the envelope."""
+    sim, task = sims[i], tasks[0]
     limit = task.vehicle.limit
     command = limit * action[0], limit * action[1], limit * action[2], limit * action[3]
     advance(sim, task.vehicle, command)
@@ -149,7 +159,7 @@ def step(
 @kernel
 def step_many(
     sims: np.ndarray,
-    task: Record,
+    tasks: np.ndarray,
     max_steps: int,
     actions: np.ndarray,
     finished: np.ndarray,
@@ -163,18 +173,22 @@ def step_many(
 ) -> None:
     for i in range(first, end):
         if finished[i]:
-            restart(sims[i], task, observations[i], truths[i])
+            restart(sims, i, tasks, observations[i], truths[i])
             rewards[i], terminated[i] = 0.0, False
         else:
-            rewards[i], terminated[i] = step(sims[i], task, actions[i], observations[i], truths[i])
+            rewards[i], terminated[i] = step(sims, i, tasks, actions[i], observations[i], truths[i])
         truncated[i] = sims[i].steps >= max_steps
         finished[i] = terminated[i] or truncated[i]
 
 
 @kernel
 def restart_many(
-    sims: np.ndarray, task: Record, mask: np.ndarray, observations: np.ndarray, truths: np.ndarray
+    sims: np.ndarray,
+    tasks: np.ndarray,
+    mask: np.ndarray,
+    observations: np.ndarray,
+    truths: np.ndarray,
 ) -> None:
     for i in range(len(sims)):
         if mask[i]:
-            restart(sims[i], task, observations[i], truths[i])
+            restart(sims, i, tasks, observations[i], truths[i])

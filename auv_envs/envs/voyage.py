@@ -21,7 +21,10 @@ _LEAST_PER_THREAD = 256  # fewer environments are not worth waking a thread for
 
 
 class Voyages:
-    """Some vehicles under one task."""
+    """Some vehicles under one task.
+
+    Kernels get the task as an array of one: Numba takes microseconds to unbox a bare record.
+    """
 
     rules: ModuleType
 
@@ -80,12 +83,12 @@ class VoyageEnv(Voyages, gym.Env):
         task = self._task_with(options) if options else self._task
         reseed(self, seed, self._sims["scenario_stream"])
         observation, truth = self._blanks()
-        self.rules.restart(self._sims[0], task[0], observation, truth)
+        self.rules.restart(self._sims, 0, task, observation, truth)
         return observation, self._info(truth)
 
     def _step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         observation, truth = self._blanks()
-        reward, ended = self.rules.step(self._sims[0], self._task[0], action, observation, truth)
+        reward, ended = self.rules.step(self._sims, 0, self._task, action, observation, truth)
         return observation, reward, ended, False, self._info(truth)
 
     def _blanks(self) -> tuple[np.ndarray, np.ndarray]:
@@ -116,6 +119,7 @@ class VoyageVectorEnv(Voyages, NativeVectorEnv):
         self._prepare(num_envs, vehicle, sea, faults, render_mode)
         self._observations = np.zeros((num_envs, len(self.observation_names)), np.float32)
         self._truths = np.zeros((num_envs, self.rules.TRUTH_SIZE))
+        self._mask_names = [f"_{name}" for name in self.rules.TRUTH]
 
     def reset(
         self,
@@ -126,7 +130,7 @@ class VoyageVectorEnv(Voyages, NativeVectorEnv):
         task = self._task_with(options or {})
         mask = self._begin(seed, options or {}, self._sims["scenario_stream"])
         self._observations, self._truths = self._observations.copy(), self._truths.copy()
-        self.rules.restart_many(self._sims, task[0], mask, self._observations, self._truths)
+        self.rules.restart_many(self._sims, task, mask, self._observations, self._truths)
         return self._observations.copy(), self._info(mask)
 
     def _step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
@@ -134,17 +138,17 @@ class VoyageVectorEnv(Voyages, NativeVectorEnv):
         terminated, truncated = np.empty((2, self.num_envs), bool)
         work = functools.partial(
             self.rules.step_many,
-            *(self._sims, self._task[0], self.max_episode_steps, actions, self._finished),
+            *(self._sims, self._task, self.max_episode_steps, actions, self._finished),
             *(self._observations, self._truths, rewards, terminated, truncated),
         )
-        in_shares(work, self.num_envs, _LEAST_PER_THREAD)
+        in_shares(work, self.num_envs, _LEAST_PER_THREAD, self.rules.HEAD_START)
         info = self._info(np.ones(self.num_envs, bool))
         return self._observations.copy(), rewards, terminated, truncated, info
 
     def _info(self, mask: np.ndarray) -> dict[str, Any]:
         self._follow()
         info = {name: self._truths[:, place] for name, place in self.rules.TRUTH.items()}
-        return info | {f"_{name}": mask for name in self.rules.TRUTH}
+        return info | dict.fromkeys(self._mask_names, mask)
 
     def render(self) -> Any:
         return self._frames() or None

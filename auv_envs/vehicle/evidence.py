@@ -34,7 +34,7 @@ EVIDENCE = np.dtype(
         ("changes", "f8", (2, AXES)),
         ("changes_weight", "f8"),
         ("previous", "f8", (2, AXES)),
-        ("learned", "i8"),  # how many columns the filter learns: the hull's, or the faults' too
+        ("learned", "u8"),  # how many columns the filter learns: the hull's, or the faults' too
         ("prior", "f8", BALANCE),  # their standard deviations
         ("covariance", "f8", (BALANCE, BALANCE)),
         ("gain", "f8", BALANCE),
@@ -106,9 +106,10 @@ def _update_window(window: Record, evidence: Record, axis: int, weight: float) -
         new[j] = row[axis, FIRST_FAULT + j] - window.before[axis, j]
     new[FAULTS] = row[axis, BALANCE]
     for i in range(evidence.learned):
-        if row[axis, i]:
+        term = row[axis, i]
+        if term:
             for j in range(FAULTS + 1):
-                new[j] -= row[axis, i] * window.estimates[i, j]
+                new[j] -= term * window.estimates[i, j]
     for i in range(evidence.learned):
         share = evidence.gain[i] * weight
         for j in range(FAULTS + 1):
@@ -144,15 +145,17 @@ def _weigh_block(evidence: Record, windows: np.ndarray, model: Record) -> None:
         for j in range(evidence.learned):
             gain[j] = 0.0
         for i in range(evidence.learned):
-            if block.regression[axis, i]:  # most terms act on one axis
+            term = block.regression[axis, i]
+            if term:  # most act on one axis
                 for j in range(evidence.learned):
-                    gain[j] += block.regression[axis, i] * covariance[i, j]
+                    gain[j] += term * covariance[i, j]
         for i in range(evidence.learned):
             variance += block.regression[axis, i] * gain[i]
         weight = 1 / variance
         for i in range(evidence.learned):
+            share = gain[i] * weight
             for j in range(evidence.learned):
-                covariance[i, j] -= gain[i] * gain[j] * weight
+                covariance[i, j] -= share * gain[j]
         for k in range(len(windows)):
             _update_window(windows[k], evidence, axis, weight)
     _track_noise(evidence, model)

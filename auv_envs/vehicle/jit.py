@@ -69,10 +69,13 @@ def _helpers(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(THREADS - 1, 1))
 
 
-def in_shares(work: Callable[[int, int], None], count: int, least: int = 1) -> None:
-    """Call `work(first, end)` on consecutive shares of `range(count)`, one per thread."""
+def in_shares(work: Callable[[int, int], None], count: int, least: int = 1, lead: int = 0) -> None:
+    """Call `work(first, end)` on consecutive shares of `range(count)`, one per thread.
+
+    The calling thread takes `lead` items more than the others.
+    """
     shares = max(1, min(THREADS, count // least))
-    edges = [count * share // shares for share in range(shares + 1)]
+    edges = [0, *(lead + (count - lead) * (share + 1) // shares for share in range(shares))]
     others = [_helpers(os.getpid()).submit(work, *span) for span in itertools.pairwise(edges[1:])]
     work(0, edges[1])
     for other in others:
