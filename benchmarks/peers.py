@@ -61,11 +61,13 @@ class SeparateBranches(nn.Module):
 
     def fit(self, X: torch.Tensor, y: torch.Tensor, epochs: int, batch_size: int) -> None:
         optimizer = torch.optim.Adam(self.train().parameters(), 0.001, fused=True)
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, epochs)
         for _ in range(epochs):
             for batch in torch.randperm(len(y)).split(batch_size):
                 optimizer.zero_grad()
                 nn.functional.cross_entropy(self(X[batch]), y[batch]).backward()
                 optimizer.step()
+            schedule.step()
         self.eval()
 
 

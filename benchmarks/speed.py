@@ -69,7 +69,7 @@ def imputation(cases: Cases) -> None:
     report("RF-MICE on one dive (R²)", seconds, {name: quality(filled[name]) for name in filled})
 
 
-def network(cases: Cases, epochs: int = 60) -> None:
+def network(cases: Cases, epochs: int = 150) -> None:
     training, test = hold_out(cases, 0.2)
     X, new = paper_inputs(training), paper_inputs(test)
     classes, labels = np.unique(training.y, return_inverse=True)

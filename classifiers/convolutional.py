@@ -14,6 +14,7 @@ from auv_envs.data.scaling import Scaler
 from auv_envs.data.schema import HAIZHE
 from auv_envs.errors import InputError
 from auv_envs.evaluation.diagnoser import Diagnoser
+from auv_envs.evaluation.perceptron import softmax
 from auv_envs.evaluation.seeding import seeded
 from auv_envs.evaluation.tracking import Tracker
 from classifiers.supervised import train_network
@@ -158,5 +159,5 @@ class ConvolutionalDiagnoser(Diagnoser):
             self._network = _folded(self.network_)
         inputs = torch.from_numpy(self._inputs(self._series(X)))
         with torch.inference_mode():
-            scores = torch.cat([self._network(batch) for batch in inputs.split(16)])
-        return scores.double().softmax(dim=1).numpy()
+            scores = [self._network(inputs[at : at + 16]).numpy() for at in range(0, len(X), 16)]
+        return softmax(np.concatenate(scores, dtype=np.float64))

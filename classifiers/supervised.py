@@ -38,6 +38,9 @@ def train_network(
     reports, checkpoints = (
         set(np.linspace(0, updates, count + 1, dtype=int)) for count in (REPORTS, CHECKPOINTS)
     )
+    # Freeing one large block raises glibc's limit for keeping memory. Below it, each step's
+    # activations go back to the system and fault in again, which can double the time.
+    np.empty(30 << 20, np.uint8)
     losses = []
     for step, batch in zip(range(1, updates + 1), _batches(len(y), batch_size), strict=False):
         with torch.autocast("cpu", enabled=bfloat16):
