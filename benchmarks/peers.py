@@ -88,7 +88,7 @@ def miceforest_imputer(dive: np.ndarray) -> np.ndarray:
     return np.mean([kernel.complete_data(chain).to_numpy().T for chain in range(4)], axis=0)
 
 
-def stock_dqn(seed: int) -> DQN:
+def stock_dqn(seed: int, gamma: float) -> DQN:
     """One environment, and an update of 64 at every step."""
     return DQN(
         DQNDPolicy,
@@ -96,6 +96,6 @@ def stock_dqn(seed: int) -> DQN:
         learning_rate=0.003,
         batch_size=64,
         train_freq=1,
-        gamma=0.0,
+        gamma=gamma,
         seed=seed,
     )

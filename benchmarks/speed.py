@@ -1,12 +1,11 @@
 """Our speed beside each peer's, at equal quality: python benchmarks/speed.py HAIZHE_DIR [PART...]
 
-The parts are imputation, network, auto, agent and environments. Run it on a quiet machine.
+The parts are environments, imputation, network, auto and agent. Run it on a quiet machine.
 """
 
 import contextlib
 import functools
 import math
-import statistics
 import sys
 import time
 import warnings
@@ -20,6 +19,7 @@ import torch
 from sklearn.metrics import r2_score
 from timing import median_seconds
 
+from agents import training as training_loop
 from auv_envs.data import Cases, load_dataset, remove_at_random
 from auv_envs.data.splits import hold_out
 from auv_envs.evaluation import Tracker, make_model, score_agent
@@ -129,14 +129,14 @@ def _ours_to_goal(seed: int) -> float:
     return clock.seconds
 
 
-def _stock_to_goal(seed: int) -> float:
-    model, clock = peers.stock_dqn(seed), _Clock()
+def _stock_to_goal(seed: int, gamma: float) -> float:
+    model, clock = peers.stock_dqn(seed, gamma), _Clock()
 
     def accuracy() -> float:
         return score_agent(lambda x: model.predict(x, deterministic=True)[0], batched=True).accuracy
 
     def every_step(*_: Any) -> bool:
-        if model.num_timesteps % 1000 == 0:
+        if model.num_timesteps % 250 == 0:
             clock.check(accuracy)
         return True
 
@@ -146,9 +146,11 @@ def _stock_to_goal(seed: int) -> float:
 
 
 def agent(_: Cases) -> None:
+    vars(training_loop)["CHECKPOINTS"] = 200  # as finely spaced in time as the stock set-up's
     _ours_to_goal(99)  # loads what both need
-    ours, stock = zip(*((_ours_to_goal(s), _stock_to_goal(s)) for s in range(5)), strict=True)
-    seconds = {"ours": statistics.median(ours), "stock SB3": statistics.median(stock)}
+    times = [(_ours_to_goal(s), _stock_to_goal(s, 0.99), _stock_to_goal(s, 0.0)) for s in range(5)]
+    names = ("ours", "stock SB3", "the same, gamma=0")
+    seconds = dict(zip(names, np.median(times, axis=0).tolist(), strict=True))
     report(f"DQN-D to {GOAL:.0%} on xrudder-paper, median of five seeds", seconds)
 
 
@@ -157,8 +159,8 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     warnings.simplefilter("ignore")  # the peers', about convergence and padding
     parts: dict[str, Callable[[Cases], None]] = {
-        **{part.__name__: part for part in (imputation, network, auto, agent)},
         "environments": lambda _: environments.main(),
+        **{part.__name__: part for part in (imputation, network, auto, agent)},
     }
     for part in sys.argv[2:] or parts:
         parts[part](load_dataset(sys.argv[1]).train)

@@ -19,7 +19,7 @@ from auv_envs.vehicle.balances import BLOCK_SECONDS, FAULTS, SPREAD, UNCERTAIN, 
 from auv_envs.vehicle.columns import COLUMNS
 from auv_envs.vehicle.description import RATE
 from auv_envs.vehicle.evidence import UNUSED
-from auv_envs.vehicle.jit import Record
+from auv_envs.vehicle.jit import Record, in_shares
 from classifiers.blade_analysis import LEAST_SECONDS, Analysis, analyse
 from classifiers.explanations import LABELS, can_name, spelled
 
@@ -73,7 +73,14 @@ class BladeDiagnoser(Diagnoser):
         return softmax(np.array([analysis.log_odds[own] for analysis in self._analyses(X)]))
 
     def _verdicts(self, X: Collection) -> list[Verdict]:
-        return [self._verdict(self._analyses([log])[0], log.shape[1]) for log in X]
+        verdicts: list[Any] = [None] * len(X)
+
+        def judge(first: int, end: int) -> None:
+            for at in range(first, end):
+                verdicts[at] = self._verdict(self._analyses([X[at]])[0], X[at].shape[1])
+
+        in_shares(judge, len(X))
+        return verdicts
 
     def _verdict(self, analysis: Analysis, steps: int) -> Verdict:
         assert self.schema is not None

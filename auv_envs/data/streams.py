@@ -23,7 +23,7 @@ def _batches_of_lines(source: io.BufferedIOBase) -> Iterator[list[str]]:
         if not (more := source.read1(_CHUNK)):
             break
         chunk += more
-    decoder, rest = codecs.getincrementaldecoder(tables.decoded(chunk).encoding)("replace"), ""
+    decoder, rest = codecs.getincrementaldecoder(tables.encoding_of(chunk))("replace"), ""
     newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
     while chunk:
         *lines, rest = (rest + newlines.decode(chunk)).lstrip("\ufeff").split("\n")

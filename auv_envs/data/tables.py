@@ -116,14 +116,14 @@ class Table:
             )
 
 
-def decoded(content: bytes) -> charset_normalizer.CharsetMatch:
+def encoding_of(content: bytes) -> str:
     # A table has too few words to tell more code pages apart by.
     match = charset_normalizer.from_bytes(
         content, cp_isolation=["utf_8", "utf_16", "cp1252"]
     ).best()
     if match is None:
         raise InputError("not a text file; save it as CSV in UTF-8")
-    return match
+    return match.encoding
 
 
 def read_lines(path: Path) -> list[str]:
@@ -131,7 +131,8 @@ def read_lines(path: Path) -> list[str]:
         raise InputError("is an archive; unpack it first")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"larger than the limit of {MAX_BYTES // 10**6} MB; split the log")
-    return io.StringIO(str(decoded(path.read_bytes())), newline=None).readlines()
+    with path.open(encoding=encoding_of(path.read_bytes())) as file:
+        return [file.readline().lstrip("\ufeff"), *file]
 
 
 def read_table(path: Path) -> Table:
@@ -220,7 +221,7 @@ def _parse(lines: list[str]) -> Table:
     # The blank first line fixes the width, so that pandas names any line that is wider.
     text = "\n".join([separator.join(['""'] * len(names)), *[""] * (first - 1), *body])
     cells = pd.read_csv(
-        io.StringIO(text),
+        io.BytesIO(text.encode(errors="replace")),  # StringIO would take four bytes a character
         sep=separator,
         header=None,
         decimal=decimal if decimal != separator else ".",
