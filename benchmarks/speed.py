@@ -17,6 +17,7 @@ import numpy as np
 import peers
 import torch
 from sklearn.metrics import r2_score
+from threadpoolctl import threadpool_limits
 from timing import median_seconds
 
 from agents import training as training_loop
@@ -113,7 +114,9 @@ class _Clock:
 
     def check(self, accuracy: Callable[[], float]) -> None:
         self._spent += time.perf_counter() - self._since
-        if accuracy() >= GOAL:
+        with threadpool_limits(1, "blas"):  # or its idle threads would slow the training
+            is_reached = accuracy() >= GOAL
+        if is_reached:
             self.seconds = self._spent
             raise StopIteration
         self._since = time.perf_counter()
@@ -146,7 +149,7 @@ def _stock_to_goal(seed: int, gamma: float) -> float:
 
 
 def agent(_: Cases) -> None:
-    vars(training_loop)["CHECKPOINTS"] = 200  # as finely spaced in time as the stock set-up's
+    vars(training_loop)["CHECKPOINTS"] = 100  # as finely spaced in time as the stock set-up's
     _ours_to_goal(99)  # loads what both need
     times = [(_ours_to_goal(s), _stock_to_goal(s, 0.99), _stock_to_goal(s, 0.0)) for s in range(5)]
     names = ("ours", "stock SB3", "the same, gamma=0")
