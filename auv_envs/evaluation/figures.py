@@ -78,6 +78,7 @@ def accuracy_figure(rows: Sequence[Mapping[str, Any]]) -> Figure:
 
 def draw_curves(axis: Axes, curves: Mapping[str, Sequence[Curve]]) -> None:
     """Per name: each seed faintly, their mean, and its 95% interval across seeds."""
+    bands = []
     for index, (name, seeds) in enumerate(curves.items()):
         steps = np.array(min(seeds, key=lambda curve: curve[-1][0]))[:, 0]
         values = np.array([np.interp(steps, *np.transpose(curve)) for curve in seeds])
@@ -85,9 +86,10 @@ def draw_curves(axis: Axes, curves: Mapping[str, Sequence[Curve]]) -> None:
         axis.plot(steps, mean, color=colour(index), label=literal(name))
         if len(values) > 1:
             axis.plot(steps, values.T, color=colour(index), alpha=0.25, linewidth=0.6)
-            axis.fill_between(steps, low, high, color=colour(index), alpha=0.12, linewidth=0)
-    axis.relim()  # by the lines alone: with few seeds an interval dwarfs them
-    axis.autoscale_view()
+            bands.append((steps, low, high, colour(index)))
+    axis.set_ylim(axis.get_ylim())  # by the lines alone: with few seeds an interval dwarfs them
+    for steps, low, high, ink in bands:
+        axis.fill_between(steps, low, high, color=ink, alpha=0.12, linewidth=0)
     axis.grid(alpha=0.3)
     axis.legend(fontsize=8)
 
