@@ -87,6 +87,10 @@ def test_a_bad_clock_is_refused(auto, log, times, message):
 def test_an_absent_channel_is_named(auto):
     with pytest.raises(InputError, match="no 'roll'"):
         Monitor(auto).push({"depth": 1})
+    monitor, row = Monitor(auto), dict.fromkeys(auto.schema.channels, 0.0)
+    monitor.push(row | {"time": 0})
+    with pytest.raises(InputError, match="no 'time'"):
+        monitor.push(row)
 
 
 def test_faults_from_the_start_are_named_and_a_misaligned_sensor_is_none(auto, dives):

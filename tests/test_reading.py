@@ -75,6 +75,7 @@ def test_each_form_gives_the_clean_values(form, tmp_path):
 
 FAULTS = {
     "has no column w_yaw": CLEAN.replace("w_yaw", "spin"),
+    "2 columns are named time": FRAME.assign(again=TIMES).to_csv().replace("again", "time"),
     "2 columns are named depth": CLEAN.replace("w_yaw", "depth"),
     "line 5, column depth: 'ERR' is not a number": CLEAN.replace("0.3,1.8,", "0.3,ERR,"),
     "line 5, column depth: 'inf' is infinite": CLEAN.replace("0.3,1.8,", "0.3,inf,"),

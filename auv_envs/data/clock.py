@@ -35,7 +35,8 @@ def stated_unit(title: str) -> float | None:
 
 
 def time_column(table: Table) -> int | None:
-    return clock_among(table.names)
+    at = clock_among(table.names)
+    return None if at is None else table.find(table.names[at])  # which refuses two of one name
 
 
 def seconds_of(table: Table, rate: float | None) -> np.ndarray | None:

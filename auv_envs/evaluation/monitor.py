@@ -52,7 +52,10 @@ class Monitor:
         if hasattr(row, "keys"):
             named: Any = row
             self._keys = self._keys or self._keys_in(named)
-            *row, clock = map(named.get, self._keys)
+            try:
+                *row, clock = (None if key is None else named[key] for key in self._keys)
+            except KeyError as error:
+                raise InputError(f"the row has no {error}, which earlier rows had") from None
             if time is None:
                 time = clock * self._unit if isinstance(clock, numbers.Real) else clock
         if time is None:
