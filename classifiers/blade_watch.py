@@ -71,7 +71,7 @@ class BladeWatch:
         done = self._evidence.block.time if self._evidence.block.seconds >= 0 else -1
         times, rows = np.r_[self._times, times], np.vstack([self._rows, rows])
         bridged, ready = rows.copy(), times[-1]
-        for values in bridged.T[:]:
+        for values in bridged.T:
             gaps = np.isnan(values)
             known = np.r_[-np.inf, times[~gaps], np.inf]
             ready = min(ready, max(known[-2], times[-1] - LONGEST_BRIDGE_SECONDS))

@@ -3,7 +3,6 @@
 import logging
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from auv_envs.data.cases import Cases
 from auv_envs.data.gaps import interpolate
@@ -15,6 +14,8 @@ _SAME = 0.005  # of a channel's usual spread: more than rounding in a re-saved f
 
 def _identities(X: list[np.ndarray], dives: np.ndarray) -> np.ndarray:
     """The fingerprints, with one for all dives that differ only by rounding."""
+    from scipy.spatial import KDTree  # slow to load, and `diagnose` imports this file
+
     _, distinct, which = np.unique(dives, return_index=True, return_inverse=True)
     spreads = [np.nan_to_num(interpolate(X[i])).std(axis=1) for i in distinct[:200]]
     tolerance = _SAME * np.median(spreads, axis=0)[:, None] + 1e-30

@@ -16,7 +16,7 @@ from auv_envs.vehicle.jit import Record, inlined, kernel
 # Per tier: its period in blocks, and how far into the next block its windows start.
 _PERIODS, _DELAYS, _PER_TIER = (1, 1, 1, 6, 36, 216), (0.0, 1 / 3, 2 / 3, 0.0, 0.0, 0.0), 6
 WINDOWS = 1 + len(_PERIODS) * _PER_TIER
-_HULL_SECONDS = 300.0  # in which the filter forgets the hull, which keeps its biases from growing
+_HULL_SECONDS = 300.0  # in which the filter forgets the hull, so that it never grows too sure
 _LOG_HAZARD = math.log(BLOCK_SECONDS / 3600 / 100)  # of each fault, per block
 _SHOWS = 7.0  # log odds
 _NEVER = -1e30
@@ -80,15 +80,13 @@ def follow(
     """Take rows until a fault shows in `odds` (window, blade, kind); say how many, and if so."""
     for step in range(len(rows)):
         if is_complete(rows[step]) and take_row(evidence, windows, model, rows[step], times[step]):
-            shows = _weigh_windows(windows, reported, odds)
-            if not shows:  # while a fault waits for its name, the windows that hold it stay
-                _forget(evidence, windows)
-                for tier in range(len(_PERIODS)):
-                    turn, late = divmod(evidence.blocks - 1, _PERIODS[tier])
-                    if not late:
-                        oldest = 1 + tier * _PER_TIER + turn % _PER_TIER
-                        start = times[step] + _DELAYS[tier] * BLOCK_SECONDS
-                        _restart(windows[oldest], windows[0], start)
-            else:
-                return step + 1, True
+            if _weigh_windows(windows, reported, odds):
+                return step + 1, True  # while a fault waits for its name, its windows stay
+            _forget(evidence, windows)
+            for tier in range(len(_PERIODS)):
+                turn, late = divmod(evidence.blocks - 1, _PERIODS[tier])
+                if not late:
+                    oldest = 1 + tier * _PER_TIER + turn % _PER_TIER
+                    start = times[step] + _DELAYS[tier] * BLOCK_SECONDS
+                    _restart(windows[oldest], windows[0], start)
     return len(rows), False
