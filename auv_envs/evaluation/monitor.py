@@ -53,7 +53,8 @@ class Monitor:
             named: Any = row
             self._keys = self._keys or self._keys_in(named)
             try:
-                *row, clock = (None if key is None else named[key] for key in self._keys)
+                row = [named[key] for key in self._keys[:-1]]
+                clock = None if self._keys[-1] is None else named[self._keys[-1]]
             except KeyError as error:
                 raise InputError(f"the row has no {error}, which earlier rows had") from None
             if time is None:
