@@ -13,7 +13,7 @@ from agents.learners import LEARNERS
 from auv_envs.envs.baselines import SCRIPTS
 from auv_envs.errors import InputError
 from auv_envs.evaluation.comparison import share_settings
-from auv_envs.evaluation.jobs import Job, run_jobs, source_digest
+from auv_envs.evaluation.jobs import Job, code_digest, run_jobs
 from auv_envs.evaluation.report import Picture, Report, Table
 from auv_envs.evaluation.rollouts import Rollouts, exam_of, score_policy
 from auv_envs.evaluation.statistics import mean_interval
@@ -164,7 +164,7 @@ def compare_policies(
             chosen = tuned_settings(
                 name, env_id, {**own[name], "steps": steps, "random_state": own_seed}
             )
-            identity = [env_id, hull.to_dict(), chosen, source_digest(LEARNERS[name])]
+            identity = [env_id, hull.to_dict(), chosen, code_digest(LEARNERS[name])]
             work = functools.partial(_train, name, chosen, env_id, hull)
             jobs.append(Job(name, f"seed-{own_seed}", identity, work))
     histories: dict[str, list[dict[str, Any]]] = {}

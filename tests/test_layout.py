@@ -13,6 +13,7 @@ from auv_envs.evaluation import train
 ROOT = Path(__file__).parents[1]
 LEVELS = {
     "auv_envs.errors": 0,
+    "auv_envs.source": 0,
     "auv_envs.vehicle": 1,
     "auv_envs.data": 2,
     "auv_envs.envs": 3,

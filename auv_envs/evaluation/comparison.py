@@ -18,7 +18,7 @@ from auv_envs.data.splits import FOLDS, Split, splits_of
 from auv_envs.errors import InputError
 from auv_envs.evaluation.diagnoser import Diagnoser
 from auv_envs.evaluation.harness import fit_run, judge, scores_of, trainable, unseen
-from auv_envs.evaluation.jobs import Job, run_jobs, source_digest
+from auv_envs.evaluation.jobs import Job, code_digest, run_jobs
 from auv_envs.evaluation.metrics import Scores
 from auv_envs.evaluation.registry import make_model
 from auv_envs.evaluation.runs import Run, settings_of
@@ -227,7 +227,7 @@ def compare(
             entrant.label,
             split.name,
             [
-                *(type(model).__name__, settings_of(model), source_digest(type(model))),
+                *(type(model).__name__, settings_of(model), code_digest(type(model))),
                 *(split.seed, digest(split.train), digest(split.test)),
                 {key: cases and digest(cases) for key, cases in others.items()},
             ],

@@ -6,6 +6,7 @@ import json
 import logging
 import os
 import re
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from auv_envs.errors import InputError
 from auv_envs.evaluation import store
+from auv_envs.source import source_digest
 
 OUTCOME = "outcome.json"
 _PATIENCE = 3600  # s, for a batch queue to start a worker
@@ -38,17 +40,23 @@ class Job:
 Waiting = list[tuple[Job, Path, str]]  # with its folder and key
 
 
-def source_digest(kind: type) -> str:
-    """Changes when the code of a class, of its bases or beside them does, to fit it again."""
-    digest, sources = hashlib.sha256(), set[Path]()
+def code_digest(kind: type) -> str:
+    """Changes with auvdiag's source, and with the code of a user's class and of its package."""
+    digest = hashlib.sha256(source_digest().encode())
+    sources: set[Path] = set()
     for base in kind.__mro__[:-1]:
         module = inspect.getmodule(base)
         path = Path(getattr(module, "__file__", None) or "")
-        if not path.is_file():  # defined in a notebook, where no change could be noticed
+        if module is None or not path.is_file():
+            # The class was defined in a notebook, where no change could be noticed.
             digest.update(os.urandom(8))
+        elif module.__package__:
+            package = sys.modules[module.__package__.partition(".")[0]]
+            for folder in package.__path__:
+                sources.update(Path(folder).rglob("*.py"))
         else:
-            sources |= set(path.parent.glob("*.py")) if module and module.__package__ else {path}
-    for source in sorted(sources, key=lambda source: source.parts[-2:]):
+            sources.add(path)
+    for source in sorted(sources):
         digest.update(source.read_bytes())
     return digest.hexdigest()
 

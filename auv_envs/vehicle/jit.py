@@ -1,7 +1,6 @@
 """Numba compilation with a disk cache that cannot serve stale physics."""
 
 import functools
-import hashlib
 import itertools
 import os
 from collections.abc import Callable
@@ -12,6 +11,8 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import platformdirs
 from numba.extending import register_jitable
+
+from auv_envs.source import source_digest
 
 # A row of a structured array. Numba reads its fields as attributes.
 Record: TypeAlias = Any
@@ -30,14 +31,12 @@ _compile = functools.partial(numba.njit, nogil=True, **_OPTIONS)
 
 @functools.cache
 def _cache_folder() -> Path | None:
-    """A writable folder named after every physics source, or None.
+    """A writable folder named after all of auvdiag's source, or None.
 
     Numba only notices a change in a function's own file, not in the files that it calls into.
     """
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
     root = _config.CACHE_DIR or platformdirs.user_cache_dir("auvdiag")
-    folder = Path(root, digest[:16])
+    folder = Path(root, source_digest()[:16])
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:
@@ -46,7 +45,7 @@ def _cache_folder() -> Path | None:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It may use its own file and this package only."""
+    """Compile a function that Python calls."""
     folder = _cache_folder()
     if folder is None:
         return cast(Function, _compile(function))
