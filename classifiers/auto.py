@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from auv_envs.data.cases import Collection
-from auv_envs.evaluation.diagnoser import Arrays, Diagnoser
+from auv_envs.evaluation.diagnoser import Diagnoser
+from auv_envs.evaluation.estimator import Arrays
 from auv_envs.evaluation.tracking import Tracker
 from auv_envs.evaluation.verdicts import Verdict
 from auv_envs.evaluation.watches import Watch

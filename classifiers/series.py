@@ -9,7 +9,8 @@ from auv_envs.data.cases import Collection
 from auv_envs.data.gaps import remove_at_random
 from auv_envs.data.schema import is_normal
 from auv_envs.errors import InputError
-from auv_envs.evaluation.diagnoser import Arrays, Diagnoser
+from auv_envs.evaluation.diagnoser import Diagnoser
+from auv_envs.evaluation.estimator import Arrays
 from auv_envs.evaluation.tracking import Tracker
 from auv_envs.evaluation.verdicts import Clue, Verdict
 from classifiers.autoregression import Autoregression

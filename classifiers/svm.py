@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from auv_envs.errors import InputError
-from auv_envs.evaluation.diagnoser import Arrays
+from auv_envs.evaluation.estimator import Arrays
 from auv_envs.evaluation.perceptron import softmax
 from auv_envs.evaluation.row_diagnoser import RowDiagnoser
 from auv_envs.evaluation.tracking import Tracker

@@ -11,7 +11,7 @@ from auv_envs.vehicle.description import BLADES, COEFFICIENTS, DT, Vehicle
 from auv_envs.vehicle.dynamics import wrap
 from auv_envs.vehicle.faults import HEALTHY, KINDS, TAIL, draw_fault, growth
 from auv_envs.vehicle.jit import Record, inlined, kernel
-from auv_envs.vehicle.observer import observe
+from auv_envs.vehicle.observer import OBSERVER, observe, reset_observer
 from auv_envs.vehicle.randomness import choice, uniform
 from auv_envs.vehicle.sea import CONDITIONS
 from auv_envs.vehicle.sensors import SENSORS
@@ -44,7 +44,10 @@ TRUTH: dict[str, int | slice] = {
     "fault": slice(28, 32),
 }
 TRUTH_SIZE = 32
-STATE = SIMULATION
+STATE = np.dtype(
+    [(name, SIMULATION[name]) for name in SIMULATION.names or ()] + [("observer", OBSERVER)],
+    align=True,
+)
 HEAD_START = 64  # steps that can be made while another thread wakes
 
 TASK = np.dtype(
@@ -126,6 +129,7 @@ def restart(
     if not task.random_faults:
         sim.tail = task.tail
     launch(sim, task.vehicle, task.sea, uniform(sim.scenario_stream, -math.pi, math.pi))
+    reset_observer(sim.observer)
     _publish(sim, task, observation, truth)
 
 

@@ -1,7 +1,6 @@
 """The contract that every model keeps, on either diagnosis path."""
 
 import abc
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -9,13 +8,12 @@ import numpy as np
 
 from auv_envs.data.cases import Collection, as_collection, with_frames_read
 from auv_envs.errors import InputError
-from auv_envs.evaluation.estimator import Estimator
+from auv_envs.evaluation.estimator import Arrays, Estimator
 from auv_envs.evaluation.timeline import combine, window_starts
 from auv_envs.evaluation.tracking import Tracker
 from auv_envs.evaluation.verdicts import UNKNOWN, Verdict
 from auv_envs.evaluation.watches import Watch, WindowWatch
 
-Arrays = Mapping[str, np.ndarray]
 LONG = 1.6  # times the usual training case; a longer log is judged as a timeline
 _SAMPLE_WINDOW = 200  # rows, for a model that was trained on single samples
 _WINDOWS_AT_ONCE = 256

@@ -2,10 +2,15 @@
 
 import dataclasses
 import numbers
+from collections.abc import Mapping
 from typing import Any, Self
+
+import numpy as np
 
 from auv_envs.data.schema import Schema
 from auv_envs.errors import InputError
+
+Arrays = Mapping[str, np.ndarray]  # what a model has learned, by name
 
 
 @dataclasses.dataclass(kw_only=True, eq=False)

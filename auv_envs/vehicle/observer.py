@@ -32,6 +32,14 @@ def _tanh(x: float) -> float:
 
 
 @inlined
+def reset_observer(observer: Record) -> None:
+    """Forget the estimates, so that the next row starts them again."""
+    observer.started = 0
+    for i in range(len(RESIDUALS)):
+        observer.pending[i] = 0.0
+
+
+@inlined
 def observe(observer: Record, c: Record, row: np.ndarray, dt: float) -> None:
     """Take in one log row and update `observer.residual`."""
     trig = trigonometry(row[ROLL], row[PITCH], 0.0)

@@ -14,7 +14,6 @@ from auv_envs.vehicle.description import BLADES, COEFFICIENTS, DT, RATE
 from auv_envs.vehicle.dynamics import clip, horizontal_to_body, runge_kutta, trigonometry, wrap
 from auv_envs.vehicle.faults import DETACHMENT, TAIL, growth
 from auv_envs.vehicle.jit import Record, Vector, inlined
-from auv_envs.vehicle.observer import OBSERVER
 from auv_envs.vehicle.randomness import bits, normal, uniform
 from auv_envs.vehicle.sea import CONDITIONS
 from auv_envs.vehicle.sensors import SENSORS, measure, update_dropouts
@@ -45,7 +44,6 @@ SIMULATION = np.dtype(
         ("row", "f8", len(COLUMNS)),  # what a log holds: measurements, then servo angles
         ("dropped", "i8", len(SENSORS)),
         ("errors", "f8", len(ERRORS)),
-        ("observer", OBSERVER),
     ],
     align=True,
 )
@@ -81,8 +79,8 @@ def launch(sim: Record, c: Record, sea: Record, heading: float) -> None:
     for axis in range(2):
         sim.gust[axis] = sea.gust * normal(sim.noise_stream)
 
-    sim.steps = sim.observer.started = 0
-    for values in (sim.state[:], sim.row[:], sim.errors[:], sim.observer.pending[:]):
+    sim.steps = 0
+    for values in (sim.state[:], sim.row[:], sim.errors[:]):
         _clear(values)
     _clear(sim.dropped)
     sim.state[2], sim.state[5] = START_DEPTH, heading
