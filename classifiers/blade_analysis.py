@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.vehicle.balances import (
+from auv_envs.compiled.jit import Record
+from auv_envs.estimation.momentum_regression import (
     AXES,
     BIAS_SIZES,
     BIASED,
@@ -14,8 +15,7 @@ from auv_envs.vehicle.balances import (
     FIRST_BIAS,
     FIRST_FAULT,
 )
-from auv_envs.vehicle.evidence import NOISE_MEMORY, WINDOW, blank_evidence, take_log
-from auv_envs.vehicle.jit import Record
+from auv_envs.estimation.signature_filter import NOISE_MEMORY, WINDOW, blank_evidence, take_log
 from classifiers.explanations import Explanations
 
 LEAST_SECONDS = 2.0

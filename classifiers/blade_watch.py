@@ -4,18 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
+from auv_envs.compiled.jit import Record
 from auv_envs.data.gaps import resample, values_at
 from auv_envs.data.residuals import LONGEST_BRIDGE_SECONDS
 from auv_envs.data.schema import Schema
+from auv_envs.estimation import onset_bank
+from auv_envs.estimation.momentum_regression import FAULTS, FIRST_FAULT, PER_BLADE
+from auv_envs.estimation.signature_filter import NOISE_MEMORY, UNUSED, WINDOW, blank_evidence
 from auv_envs.evaluation.verdicts import UNKNOWN, Finding, Verdict
 from auv_envs.evaluation.watches import Alarm
-from auv_envs.vehicle import onsets
-from auv_envs.vehicle.balances import FAULTS, FIRST_FAULT, PER_BLADE
 from auv_envs.vehicle.columns import COLUMNS
 from auv_envs.vehicle.description import RATE
-from auv_envs.vehicle.evidence import NOISE_MEMORY, UNUSED, WINDOW, blank_evidence
 from auv_envs.vehicle.faults import KINDS
-from auv_envs.vehicle.jit import Record
 from classifiers.explanations import LABELS, Explanations
 
 # A fault that has shown is named once its label is this sure; the bar falls as time passes.
@@ -58,9 +58,9 @@ class BladeWatch:
             self._evidence.block.later, self._evidence.learned = self._assumed, FIRST_FAULT + FAULTS
             self._evidence.prior[FIRST_FAULT:] = np.outer(self._reported, _REPORTED_SPREAD).flat
             self._evidence.covariance = np.diag(self._evidence.prior**2)
-        self._windows = np.zeros(onsets.WINDOWS, WINDOW)
+        self._windows = np.zeros(onset_bank.WINDOWS, WINDOW)
         self._windows["start"] = np.inf
-        self._odds = np.zeros((onsets.WINDOWS, len(self._reported), len(KINDS)))
+        self._odds = np.zeros((onset_bank.WINDOWS, len(self._reported), len(KINDS)))
         self._shown = self._latest = -np.inf  # when a fault first and last showed
 
     def _released(self, times: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -124,7 +124,7 @@ class BladeWatch:
         while len(times):
             most = np.searchsorted(times, self._checked + _CHECK_SECONDS) + 1
             state = self._evidence, self._windows, self._model, self._reported, self._odds
-            taken, shows = onsets.follow(*state, times[:most], rows[:most])
+            taken, shows = onset_bank.follow(*state, times[:most], rows[:most])
             now, times, rows = float(times[taken - 1]), times[taken:], rows[taken:]
             if shows:
                 alarms += self._name(now)

@@ -6,20 +6,26 @@ from typing import Any
 
 import numpy as np
 
+from auv_envs.compiled.jit import Record, in_shares
 from auv_envs.data.cases import Collection
 from auv_envs.data.residuals import bridged_rows
 from auv_envs.errors import InputError
+from auv_envs.estimation import momentum_regression
+from auv_envs.estimation.momentum_regression import (
+    BLOCK_SECONDS,
+    FAULTS,
+    SPREAD,
+    UNCERTAIN,
+    VEHICLE_TERMS,
+)
+from auv_envs.estimation.signature_filter import UNUSED
 from auv_envs.evaluation.diagnoser import Diagnoser
 from auv_envs.evaluation.perceptron import softmax
 from auv_envs.evaluation.tracking import Tracker
 from auv_envs.evaluation.verdicts import Clue, Verdict
 from auv_envs.evaluation.watches import Watch
-from auv_envs.vehicle import balances
-from auv_envs.vehicle.balances import BLOCK_SECONDS, FAULTS, SPREAD, UNCERTAIN, VEHICLE_TERMS
 from auv_envs.vehicle.columns import COLUMNS
 from auv_envs.vehicle.description import RATE
-from auv_envs.vehicle.evidence import UNUSED
-from auv_envs.vehicle.jit import Record, in_shares
 from classifiers.blade_analysis import LEAST_SECONDS, Analysis, analyse
 from classifiers.explanations import LABELS, can_name, spelled
 
@@ -32,7 +38,7 @@ _MISFIT = "no blade fault explains this motion: check the vehicle file and the s
 _BIASED = "a sensor seems to have a steady error, which can hide a small offset"
 _TRAINING_SAMPLE = 180
 
-_model_of = functools.cache(balances.make_model)
+_model_of = functools.cache(momentum_regression.make_model)
 
 
 @dataclass(kw_only=True, eq=False)

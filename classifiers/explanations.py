@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 
 from auv_envs.data.schema import is_normal
+from auv_envs.estimation import bayes_factors
+from auv_envs.estimation.bayes_factors import BLADE, DIRECTION, KIND, MEAN, PAIRS
+from auv_envs.estimation.momentum_regression import FAULTS, PER_BLADE
 from auv_envs.evaluation.verdicts import Finding
-from auv_envs.vehicle import hypotheses
-from auv_envs.vehicle.balances import FAULTS, PER_BLADE
 from auv_envs.vehicle.description import BLADES
 from auv_envs.vehicle.faults import KINDS
-from auv_envs.vehicle.hypotheses import BLADE, DIRECTION, KIND, MEAN, PAIRS
 
 SECOND_FAULT_ODDS = 0.02  # of each further fault, against its absence
 _Z90 = 1.6449
 
-_MEMBERS = [(i,) for i in range(hypotheses.COMPONENTS)] + [tuple(pair) for pair in PAIRS.tolist()]
+_MEMBERS = [(i,) for i in range(bayes_factors.COMPONENTS)] + [
+    tuple(pair) for pair in PAIRS.tolist()
+]
 _NAMES = [f"{KINDS[kind]}-{blade + 1}" for kind, blade in zip(KIND, BLADE, strict=True)]
 _LABELS, _LABEL_OF = np.unique(
     ["+".join(_NAMES[i] for i in m) for m in _MEMBERS], return_inverse=True
@@ -54,7 +56,7 @@ class Explanations:
             shift[:FAULTS, FAULTS] = assumed
             products = shift.T @ products @ shift
         odds, positions = np.zeros(len(_MEMBERS)), np.zeros((len(_MEMBERS), 2))
-        hypotheses.weigh_all(products, odds, positions)
+        bayes_factors.weigh_all(products, odds, positions)
         odds += _LOG_PRIOR
         by_label = np.logaddexp.reduceat(odds[_ORDER], _FIRSTS)
         return Explanations(products, np.r_[0.0, by_label], odds, positions)

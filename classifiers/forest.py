@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from auv_envs.vehicle.jit import inlined, kernel
-from auv_envs.vehicle.randomness import choice
+from auv_envs.compiled.jit import inlined, kernel
+from auv_envs.compiled.randomness import choice
 
 # Unsigned indices spare Numba its check for negative ones.
 Index = np.uint64

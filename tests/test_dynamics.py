@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from scipy import integrate, optimize, stats
 from scipy.spatial.transform import Rotation
 
-from auv_envs.vehicle import dynamics, randomness
-from auv_envs.vehicle.jit import kernel
+from auv_envs.compiled import randomness
+from auv_envs.compiled.jit import kernel
+from auv_envs.vehicle import dynamics
 
 INTACT = (0.0, 0.0, 0.0, 0.0)
 angles = st.floats(-1.4, 1.4)

@@ -7,8 +7,8 @@ from scipy import integrate, stats
 
 from auv_envs import Fault, InputError, Listening, Schedule
 from auv_envs.envs.probing_task import ACTIONS, OBSERVATIONS
+from auv_envs.estimation import bayes_factors
 from auv_envs.evaluation import score_policy
-from auv_envs.vehicle import hypotheses
 from auv_envs.vehicle.faults import CLASSES, OFFSET
 from auv_envs.vehicle.sea import CALM
 
@@ -87,7 +87,7 @@ def test_the_odds_of_a_class_are_the_integral_over_its_severity():
         return 0.16 * stats.norm.pdf(beta, means, spread).sum() * np.exp(50 * beta - 450 * beta**2)
 
     expected = np.log(integrate.quad(weighted, -0.3, 0.3, points=means)[0])
-    assert hypotheses.weigh_simple(products, 1, OFFSET) == pytest.approx(expected)
+    assert bayes_factors.weigh_simple(products, 1, OFFSET) == pytest.approx(expected)
 
 
 def test_neither_script_dominates():

@@ -34,7 +34,7 @@ def bridged_rows(log: np.ndarray, schema: Schema, unused: Sequence[str]) -> np.n
 
 def residuals_of(log: np.ndarray, schema: Schema) -> np.ndarray:
     """The (9, steps) residuals of an X-rudder log; NaN in a long gap and just after it."""
-    from auv_envs.vehicle.observer import residuals
+    from auv_envs.estimation.observer import residuals
 
     if schema.vehicle is None:
         raise InputError("residuals need a schema that names the vehicle")

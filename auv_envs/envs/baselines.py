@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from auv_envs.compiled.jit import Record, kernel
 from auv_envs.envs import probing_task
 from auv_envs.envs.tracking_task import OBSERVATIONS, SCALE
 from auv_envs.vehicle.autopilot import steer
 from auv_envs.vehicle.description import BLADES, DT, Vehicle
 from auv_envs.vehicle.faults import CLASSES
-from auv_envs.vehicle.jit import Record, kernel
 
 _PITCH, _Q, _R = (OBSERVATIONS.index(name) for name in ("pitch", "q", "r"))
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from auv_envs.compiled.jit import Record
 from auv_envs.data.exam import Columns, Episode, Exam
 from auv_envs.envs import probing_task
 from auv_envs.envs.probing_task import ACTIONS, ANSWERS
@@ -11,9 +12,8 @@ from auv_envs.envs.rendering import METADATA
 from auv_envs.envs.tracking_exam import LEVELS, graded_faults
 from auv_envs.envs.voyage import VoyageEnv, Voyages, VoyageVectorEnv
 from auv_envs.errors import InputError
-from auv_envs.vehicle.balances import BLOCK_SECONDS
+from auv_envs.estimation.momentum_regression import BLOCK_SECONDS
 from auv_envs.vehicle.faults import CLASSES, OFFSET, tail_with
-from auv_envs.vehicle.jit import Record
 
 _FPS = {"render_fps": round(1 / BLOCK_SECONDS)}
 _EPISODES_PER_CLASS = 100

@@ -5,17 +5,17 @@ import math
 import gymnasium as gym
 import numpy as np
 
-from auv_envs.vehicle import balances
+from auv_envs.compiled.jit import Record, inlined, kernel
+from auv_envs.compiled.randomness import choice, uniform
+from auv_envs.estimation import momentum_regression
+from auv_envs.estimation.bayes_factors import weigh_simple
+from auv_envs.estimation.momentum_regression import BLOCK_SECONDS, PER_BLADE
+from auv_envs.estimation.signature_filter import EVIDENCE, WINDOW, blank_evidence, take_row
 from auv_envs.vehicle.autopilot import steer, track_errors
-from auv_envs.vehicle.balances import BLOCK_SECONDS, PER_BLADE
 from auv_envs.vehicle.columns import DELTA, PITCH, ROLL, SERVOS, P, Q, R
 from auv_envs.vehicle.description import BLADES, DT, Vehicle
 from auv_envs.vehicle.dynamics import wrap
-from auv_envs.vehicle.evidence import EVIDENCE, WINDOW, blank_evidence, take_row
 from auv_envs.vehicle.faults import CLASSES, HEALTHY, LOSS, TAIL, draw_fault
-from auv_envs.vehicle.hypotheses import weigh_simple
-from auv_envs.vehicle.jit import Record, inlined, kernel
-from auv_envs.vehicle.randomness import choice, uniform
 from auv_envs.vehicle.sea import CONDITIONS
 from auv_envs.vehicle.simulator import SIMULATION, START_DEPTH, advance, launch
 
@@ -66,7 +66,7 @@ STATE = np.dtype(
 )
 TASK = np.dtype(
     [
-        ("model", balances.MODEL),
+        ("model", momentum_regression.MODEL),
         ("sea", CONDITIONS),
         ("random_faults", "i8"),
         ("tail", TAIL),  # where the faults are not random
@@ -80,13 +80,13 @@ TASK = np.dtype(
 
 
 def make_task(vehicle: Vehicle) -> np.ndarray:
-    task, model = np.zeros(1, TASK), balances.make_model(vehicle)
+    task, model = np.zeros(1, TASK), momentum_regression.make_model(vehicle)
     evidence = blank_evidence(model)
     evidence.changes, evidence.changes_weight = model.noise, _KNOWN_NOISE
     task["model"], task["evidence"] = model, evidence
     c = vehicle.record
     task["heel"] = math.asin(c.Kprop / (c.zg * c.weight))
-    pattern = np.linalg.svd(model.of_blade[: balances.SURGING])[2][-1]  # gives no moment
+    pattern = np.linalg.svd(model.of_blade[: momentum_regression.SURGING])[2][-1]  # gives no moment
     pattern /= pattern[np.abs(pattern).round(6).argmax()]
     probes = [sign * PROBE * unit for unit in (pattern, *np.eye(BLADES)) for sign in (1, -1)]
     task["probes"][0, -len(probes) :] = probes

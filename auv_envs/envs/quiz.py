@@ -6,13 +6,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from auv_envs.compiled.jit import kernel
+from auv_envs.compiled.randomness import choice
 from auv_envs.data.exam import Episode, Exam
 from auv_envs.data.questions import Questions, load_questions
 from auv_envs.data.scaling import LIMIT
 from auv_envs.envs.vector import NativeVectorEnv, reseed
 from auv_envs.errors import InputError
-from auv_envs.vehicle.jit import kernel
-from auv_envs.vehicle.randomness import choice
 
 
 @kernel

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from auv_envs.compiled.jit import Record
 from auv_envs.errors import InputError
 from auv_envs.vehicle.columns import DELTA
 from auv_envs.vehicle.description import DT, RATE, Vehicle
 from auv_envs.vehicle.faults import KINDS, growth
-from auv_envs.vehicle.jit import Record
 from auv_envs.vehicle.simulator import effective_angles
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": round(RATE)}

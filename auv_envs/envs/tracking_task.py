@@ -5,14 +5,14 @@ import math
 import gymnasium as gym
 import numpy as np
 
+from auv_envs.compiled.jit import Record, inlined, kernel
+from auv_envs.compiled.randomness import choice, uniform
+from auv_envs.estimation.observer import OBSERVER, observe, reset_observer
 from auv_envs.vehicle.autopilot import ERRORS, track_errors
 from auv_envs.vehicle.columns import COLUMNS, DELTA, RESIDUALS
 from auv_envs.vehicle.description import BLADES, COEFFICIENTS, DT, Vehicle
 from auv_envs.vehicle.dynamics import wrap
 from auv_envs.vehicle.faults import HEALTHY, KINDS, TAIL, draw_fault, growth
-from auv_envs.vehicle.jit import Record, inlined, kernel
-from auv_envs.vehicle.observer import OBSERVER, observe, reset_observer
-from auv_envs.vehicle.randomness import choice, uniform
 from auv_envs.vehicle.sea import CONDITIONS
 from auv_envs.vehicle.sensors import SENSORS
 from auv_envs.vehicle.simulator import SIMULATION, advance, effective_angles, launch

@@ -9,8 +9,8 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from auv_envs.compiled.randomness import draw_seed
 from auv_envs.errors import InputError
-from auv_envs.vehicle.randomness import draw_seed
 
 
 def reseed(env: gym.Env, seed: int | None, stream: np.ndarray) -> None:

@@ -9,12 +9,12 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from auv_envs.compiled.jit import Record, in_shares
 from auv_envs.envs.rendering import METADATA, painters_for
 from auv_envs.envs.vector import NativeVectorEnv, reseed
 from auv_envs.errors import InputError
 from auv_envs.vehicle.description import Vehicle
 from auv_envs.vehicle.faults import tail_with
-from auv_envs.vehicle.jit import Record, in_shares
 from auv_envs.vehicle.sea import AT_SEA, Sea
 
 _LEAST_PER_THREAD = 256  # fewer environments are not worth waking a thread for

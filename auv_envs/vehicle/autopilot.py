@@ -1,9 +1,9 @@
 """A PID depth and heading autopilot with minimum-norm allocation to the blades."""
 
+from auv_envs.compiled.jit import Record, Vector, inlined
 from auv_envs.vehicle.columns import DEPTH, YAW
 from auv_envs.vehicle.description import DT
 from auv_envs.vehicle.dynamics import clip, wrap
-from auv_envs.vehicle.jit import Record, Vector, inlined
 
 ERRORS = ("depth_error", "heading_error", "depth_integral", "heading_integral")
 

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
+from auv_envs.compiled.jit import Record, Vector, inlined
 from auv_envs.vehicle.columns import U
 from auv_envs.vehicle.description import BLADES
-from auv_envs.vehicle.jit import Record, Vector, inlined
 
 _TAYLOR = np.array(
     [

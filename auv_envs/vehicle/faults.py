@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from auv_envs.compiled.jit import Record, inlined
+from auv_envs.compiled.randomness import choice, uniform
 from auv_envs.errors import InputError
 from auv_envs.vehicle.description import BLADES
-from auv_envs.vehicle.jit import Record, inlined
-from auv_envs.vehicle.randomness import choice, uniform
 
 KINDS = ("healthy", "loss", "offset", "jam", "detachment")
 HEALTHY, LOSS, OFFSET, JAM, DETACHMENT = range(len(KINDS))

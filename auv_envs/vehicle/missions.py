@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
+from auv_envs.compiled.jit import Record, in_shares, kernel
+from auv_envs.compiled.randomness import uniform
 from auv_envs.errors import InputError
 from auv_envs.vehicle.autopilot import steer, track_errors
 from auv_envs.vehicle.columns import COLUMNS, PITCH, Q, R
 from auv_envs.vehicle.description import Vehicle
 from auv_envs.vehicle.faults import draw_fault
-from auv_envs.vehicle.jit import Record, in_shares, kernel
-from auv_envs.vehicle.randomness import uniform
 from auv_envs.vehicle.sea import Sea
 from auv_envs.vehicle.simulator import LEG_STEPS, SIMULATION, advance, launch
 

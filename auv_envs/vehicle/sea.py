@@ -6,9 +6,9 @@ from dataclasses import astuple, dataclass, fields
 
 import numpy as np
 
+from auv_envs.compiled.jit import Record
 from auv_envs.errors import InputError
 from auv_envs.vehicle.description import DT
-from auv_envs.vehicle.jit import Record
 
 
 @dataclass(frozen=True)

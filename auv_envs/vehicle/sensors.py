@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from auv_envs.compiled.jit import Record, inlined
+from auv_envs.compiled.randomness import normal, uniform
 from auv_envs.vehicle.columns import DELTA, YAW
 from auv_envs.vehicle.description import DT
 from auv_envs.vehicle.dynamics import wrap
-from auv_envs.vehicle.jit import Record, inlined
-from auv_envs.vehicle.randomness import normal, uniform
 
 SENSORS = ("depth", "attitude", "velocity", "rates")
 _SENSOR_OF = np.array([0, 1, 1, 1, 2, 2, 2, 3, 3, 3])

@@ -8,13 +8,13 @@ import math
 import numpy as np
 from numba import literal_unroll
 
+from auv_envs.compiled.jit import Record, Vector, inlined
+from auv_envs.compiled.randomness import bits, normal, uniform
 from auv_envs.vehicle.autopilot import ERRORS
 from auv_envs.vehicle.columns import COLUMNS, DELTA
 from auv_envs.vehicle.description import BLADES, COEFFICIENTS, DT, RATE
 from auv_envs.vehicle.dynamics import clip, horizontal_to_body, runge_kutta, trigonometry, wrap
 from auv_envs.vehicle.faults import DETACHMENT, TAIL, growth
-from auv_envs.vehicle.jit import Record, Vector, inlined
-from auv_envs.vehicle.randomness import bits, normal, uniform
 from auv_envs.vehicle.sea import CONDITIONS
 from auv_envs.vehicle.sensors import SENSORS, measure, update_dropouts
 

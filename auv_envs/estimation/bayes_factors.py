@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from auv_envs.vehicle.balances import FAULTS, PER_BLADE
+from auv_envs.compiled.jit import inlined, kernel
+from auv_envs.estimation.momentum_regression import FAULTS, PER_BLADE
 from auv_envs.vehicle.description import BLADES
 from auv_envs.vehicle.faults import DETACHMENT, JAM, LOSS, OFFSET
-from auv_envs.vehicle.jit import inlined, kernel
 
 _DEGREE = math.radians(1)
 _BROAD = 0.04

@@ -10,7 +10,8 @@ import math
 
 import numpy as np
 
-from auv_envs.vehicle.balances import (
+from auv_envs.compiled.jit import Record, inlined, kernel
+from auv_envs.estimation.momentum_regression import (
     AXES,
     BALANCE,
     BLOCK,
@@ -20,7 +21,6 @@ from auv_envs.vehicle.balances import (
     SPREAD,
     add_row,
 )
-from auv_envs.vehicle.jit import Record, inlined, kernel
 
 UNUSED = ("depth", "yaw")  # of the log's columns
 NOISE_MEMORY = 60  # blocks

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from auv_envs.vehicle.jit import inlined
+from auv_envs.compiled.jit import inlined
 
 _LAYERS = 256
 _TAIL = 3.6541528853610088  # where the tail of a 256-layer ziggurat starts

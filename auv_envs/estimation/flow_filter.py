@@ -5,8 +5,8 @@ The hull's lift is regressed on them, and noise in a regressor hides the error o
 
 import numpy as np
 
+from auv_envs.compiled.jit import Record, inlined
 from auv_envs.vehicle.columns import U, V, W
-from auv_envs.vehicle.jit import Record, inlined
 
 _SIDESLIP_SECONDS, _BUOYANCY_SECONDS, _TRIM_SECONDS = 0.25, 5.0, 8.0
 

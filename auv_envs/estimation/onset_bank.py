@@ -8,10 +8,17 @@ import math
 
 import numpy as np
 
-from auv_envs.vehicle.balances import AXES, BALANCE, BLOCK_SECONDS, FAULTS, FIRST_BIAS, FIRST_FAULT
-from auv_envs.vehicle.evidence import is_complete, take_row
-from auv_envs.vehicle.hypotheses import BLADE, COMPONENTS, KIND, weigh_single
-from auv_envs.vehicle.jit import Record, inlined, kernel
+from auv_envs.compiled.jit import Record, inlined, kernel
+from auv_envs.estimation.bayes_factors import BLADE, COMPONENTS, KIND, weigh_single
+from auv_envs.estimation.momentum_regression import (
+    AXES,
+    BALANCE,
+    BLOCK_SECONDS,
+    FAULTS,
+    FIRST_BIAS,
+    FIRST_FAULT,
+)
+from auv_envs.estimation.signature_filter import is_complete, take_row
 
 # Per tier: its period in blocks, and how far into the next block its windows start.
 _PERIODS, _DELAYS, _PER_TIER = (1, 1, 1, 6, 36, 216), (0.0, 1 / 3, 2 / 3, 0.0, 0.0, 0.0), 6

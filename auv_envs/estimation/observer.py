@@ -11,9 +11,9 @@ import math
 
 import numpy as np
 
+from auv_envs.compiled.jit import Record, inlined, kernel
 from auv_envs.vehicle.columns import DELTA, PITCH, RESIDUALS, ROLL
 from auv_envs.vehicle.dynamics import acceleration, pose_rate, trigonometry, velocities, wrap
-from auv_envs.vehicle.jit import Record, inlined, kernel
 
 OBSERVER = np.dtype(
     [

@@ -9,11 +9,11 @@ import math
 
 import numpy as np
 
+from auv_envs.compiled.jit import Record, Vector, inlined
+from auv_envs.estimation.flow_filter import FLOW, follow_flow
 from auv_envs.vehicle.columns import COLUMNS, DELTA, PITCH, ROLL, Q, R, U, V, W
 from auv_envs.vehicle.description import BLADES, COEFFICIENTS, DT, Vehicle
 from auv_envs.vehicle.dynamics import add, blade_forces, hull_forces, trigonometry, velocities
-from auv_envs.vehicle.flow import FLOW, follow_flow
-from auv_envs.vehicle.jit import Record, Vector, inlined
 from auv_envs.vehicle.sea import AT_SEA
 from auv_envs.vehicle.sensors import NOISE
 
