@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agents import learners
-from auv_envs.data.questions import Questions
+from auv_envs.data.datasets.questions import Questions
 from auv_envs.evaluation.perceptron import forward, softmax
 from auv_envs.evaluation.row_diagnoser import RowDiagnoser
 from auv_envs.evaluation.tracking import Tracker

@@ -12,7 +12,7 @@ import numpy as np
 from timing import median_seconds
 
 from auv_envs import Sea, Vehicle
-from auv_envs.data.simulated import sea_dives
+from auv_envs.data.datasets.simulated import sea_dives
 
 Work = tuple[int, Callable[[], object]]  # steps, and the function that makes them
 

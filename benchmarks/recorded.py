@@ -13,8 +13,8 @@ from peers import QUANT
 from sklearn.metrics import r2_score
 
 from auv_envs.data import Dataset, load_dataset, remove_at_random
-from auv_envs.data.gaps import unwrapped
-from auv_envs.data.splits import splits_of
+from auv_envs.data.datasets.splits import splits_of
+from auv_envs.data.transforms.gaps import unwrapped
 from auv_envs.evaluation import Entrant, compare, make_model
 from auv_envs.evaluation.report import Table
 from auv_envs.evaluation.summaries import comparison_report

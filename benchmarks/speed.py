@@ -22,7 +22,7 @@ from timing import median_seconds
 
 from agents import training as training_loop
 from auv_envs.data import Cases, load_dataset, remove_at_random
-from auv_envs.data.splits import hold_out
+from auv_envs.data.datasets.splits import hold_out
 from auv_envs.evaluation import Tracker, make_model, score_agent
 from classifiers import MCFCNN, RFMICE
 from classifiers.convolutional import PAPER_CHANNELS

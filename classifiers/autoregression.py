@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg
 
-from auv_envs.data.gaps import interpolate
-from auv_envs.data.scaling import Scaler
+from auv_envs.data.transforms.gaps import interpolate
+from auv_envs.data.transforms.scaling import Scaler
 
 ORDER, ROUNDS = 4, 15
 _FITTED_ROWS, _PIECE, _MARGIN = 20_000, 1000, 100  # rows

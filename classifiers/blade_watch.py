@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from auv_envs.compiled.jit import Record
-from auv_envs.data.gaps import resample, values_at
-from auv_envs.data.residuals import LONGEST_BRIDGE_SECONDS
 from auv_envs.data.schema import Schema
+from auv_envs.data.transforms.gaps import resample, values_at
+from auv_envs.data.transforms.residuals import LONGEST_BRIDGE_SECONDS
 from auv_envs.estimation import onset_bank
 from auv_envs.estimation.momentum_regression import FAULTS, FIRST_FAULT, PER_BLADE
 from auv_envs.estimation.signature_filter import NOISE_MEMORY, UNUSED, WINDOW, blank_evidence

@@ -8,7 +8,7 @@ import numpy as np
 
 from auv_envs.compiled.jit import Record, in_shares
 from auv_envs.data.cases import Collection
-from auv_envs.data.residuals import bridged_rows
+from auv_envs.data.transforms.residuals import bridged_rows
 from auv_envs.errors import InputError
 from auv_envs.estimation import momentum_regression
 from auv_envs.estimation.momentum_regression import (

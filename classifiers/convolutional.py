@@ -10,8 +10,8 @@ import torch
 from torch import nn
 
 from auv_envs.data.cases import Collection
-from auv_envs.data.scaling import Scaler
 from auv_envs.data.schema import HAIZHE
+from auv_envs.data.transforms.scaling import Scaler
 from auv_envs.errors import InputError
 from auv_envs.evaluation.diagnoser import Diagnoser
 from auv_envs.evaluation.perceptron import softmax

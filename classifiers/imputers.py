@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from auv_envs.data.cases import Collection, as_collection, same_form
-from auv_envs.data.gaps import interpolate, unwrapped, wrapped_like
-from auv_envs.data.scaling import Scaler
+from auv_envs.data.transforms.gaps import interpolate, unwrapped, wrapped_like
+from auv_envs.data.transforms.scaling import Scaler
 from auv_envs.errors import InputError
 from auv_envs.evaluation.estimator import Estimator
 from classifiers.autoregression import ORDER, ROUNDS, Autoregression

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from auv_envs.data.cases import Collection
-from auv_envs.data.gaps import interpolate, unwrapped
 from auv_envs.data.schema import Schema, is_tilt
+from auv_envs.data.transforms.gaps import interpolate, unwrapped
 
 # As shares of the dive: halves down to eighths, then finer ones at the ends, where a vehicle
 # answers its first commands and where it has settled.

@@ -6,8 +6,8 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from auv_envs.data.cases import Collection
-from auv_envs.data.gaps import remove_at_random
 from auv_envs.data.schema import is_normal
+from auv_envs.data.transforms.gaps import remove_at_random
 from auv_envs.errors import InputError
 from auv_envs.evaluation.diagnoser import Diagnoser
 from auv_envs.evaluation.estimator import Arrays

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auv_envs.data.cases import Collection
-from auv_envs.data.scaling import Scaler
+from auv_envs.data.transforms.scaling import Scaler
 from auv_envs.evaluation.diagnoser import Diagnoser
 from auv_envs.evaluation.tracking import Tracker
 from classifiers.trees import export_trees, tree_probabilities

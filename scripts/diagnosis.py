@@ -17,8 +17,8 @@ def simulate(
     as_json: options.AsJson = False,
 ) -> None:
     """Write labelled logs of simulated dives."""
-    from auv_envs.data.folders import write_folder
-    from auv_envs.data.simulated import fresh_dives
+    from auv_envs.data.datasets.folders import write_folder
+    from auv_envs.data.datasets.simulated import fresh_dives
     from auv_envs.vehicle.description import Vehicle
 
     with output.progress_bar(f"Simulating {data}") as on_progress:

@@ -21,7 +21,7 @@ def diagnose(
 ) -> None:
     """Give a verdict on each log. A bad file is reported, and the others are still judged."""
     from auv_envs import InputError
-    from auv_envs.data.folders import logs_under
+    from auv_envs.data.datasets.folders import logs_under
 
     loaded, failed = _run_for(run, columns, degrees, vehicle), False
     rate = loaded.schema.rate
@@ -49,7 +49,7 @@ def monitor(
     as_json: options.AsJson = False,
 ) -> None:
     """Raise alarms as a log's rows arrive."""
-    from auv_envs.data.streams import follow_log
+    from auv_envs.data.readers.streams import follow_log
     from auv_envs.evaluation import Monitor
 
     watcher, is_piped = Monitor(_run_for(run, columns, degrees, vehicle)), str(log) == "-"

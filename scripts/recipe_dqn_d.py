@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.data import simulated
 from auv_envs.data.cases import Cases, Dataset
+from auv_envs.data.datasets import simulated
 from auv_envs.evaluation import figures
 from auv_envs.evaluation.comparison import Comparison, Entrant, Fit
 from auv_envs.evaluation.dive_figure import plot_dives

@@ -9,8 +9,8 @@ from scipy.stats import gaussian_kde
 from sklearn.metrics import r2_score
 
 from auv_envs.data.cases import Cases, Collection, Dataset
-from auv_envs.data.gaps import remove_at_random
 from auv_envs.data.schema import HAIZHE
+from auv_envs.data.transforms.gaps import remove_at_random
 from auv_envs.errors import InputError
 from auv_envs.evaluation import figures
 from auv_envs.evaluation.comparison import Comparison, Fit

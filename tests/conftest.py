@@ -10,7 +10,7 @@ import pytest
 from hypothesis import settings
 
 from auv_envs.data import Schema, write_log
-from auv_envs.data.simulated import sea_dives
+from auv_envs.data.datasets.simulated import sea_dives
 from auv_envs.evaluation import Run, make_model
 from auv_envs.vehicle.description import Vehicle
 from auv_envs.vehicle.faults import tail_with

@@ -6,8 +6,8 @@ from conftest import flown
 
 from auv_envs import Fault, Sea
 from auv_envs.data import remove_at_random
-from auv_envs.data.conditions import under
-from auv_envs.data.simulated import sea_dives
+from auv_envs.data.datasets.conditions import under
+from auv_envs.data.datasets.simulated import sea_dives
 from auv_envs.evaluation import make_model
 from auv_envs.vehicle.sea import AT_SEA, CALM, SHIFTED
 

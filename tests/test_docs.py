@@ -8,7 +8,7 @@ import pytest
 from stable_baselines3 import DQN, PPO
 
 from agents.learners import Learner
-from auv_envs.data import questions, simulated
+from auv_envs.data.datasets import questions, simulated
 from auv_envs.evaluation import Diagnoser
 
 ROOT = Path(__file__).parents[1]
@@ -33,8 +33,8 @@ def reduced(monkeypatch):
     monkeypatch.setattr(Diagnoser, "fit", shrunk(Diagnoser.fit))
     monkeypatch.setattr(Learner, "learn", shrunk(Learner.learn))
     monkeypatch.setattr("agents.training.CHECKPOINTS", 1)
-    monkeypatch.setattr("auv_envs.data.splits.SEEDS", 1)
-    monkeypatch.setattr("auv_envs.data.splits.FOLD_REPEATS", 1)
+    monkeypatch.setattr("auv_envs.data.datasets.splits.SEEDS", 1)
+    monkeypatch.setattr("auv_envs.data.datasets.splits.FOLD_REPEATS", 1)
     monkeypatch.setattr(simulated, "TRAINING_DIVES", 27)
     monkeypatch.setattr(simulated, "TEST_DIVES", 9)
     for algorithm in (DQN, PPO):

@@ -9,7 +9,7 @@ from conftest import TONE_SCHEMA, flown, tones
 
 from auv_envs import Fault, InputError
 from auv_envs.data import load_dataset, write_log
-from auv_envs.data.splits import hold_out, splits_of
+from auv_envs.data.datasets.splits import hold_out, splits_of
 from auv_envs.evaluation import Run, make_model
 
 ANGULAR = "roll pitch yaw p q r delta1 delta2 delta3 delta4".split()

@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from auv_envs import InputError
-from auv_envs.data import Schema, load_dataset, read_log, tables, write_log
-from auv_envs.data.inference import infer_schema
+from auv_envs.data import Schema, load_dataset, read_log, write_log
+from auv_envs.data.readers import csv_table
+from auv_envs.data.readers.schema_detection import infer_schema
 from auv_envs.data.schema import HAIZHE
 
 SCHEMA = Schema(("depth", "w_yaw", "yaw"), rate=10.0, angles=("yaw",), degrees=True)
@@ -102,7 +103,7 @@ def test_each_fault_is_named_with_its_file(message, tmp_path):
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     path = tmp_path / "huge.csv"
     with path.open("wb") as file:
-        file.truncate(tables.MAX_BYTES + 1)
+        file.truncate(csv_table.MAX_BYTES + 1)
     with pytest.raises(InputError, match="limit of 500 MB"):
         read_log(path, SCHEMA)
 

@@ -5,8 +5,8 @@ import pytest
 
 from auv_envs import Fault, InputError, Sea
 from auv_envs.data import load_dataset, remove_at_random, residuals_of
+from auv_envs.data.datasets.simulated import CLASSES, fresh_dives, paper_dives
 from auv_envs.data.schema import xrudder_schema
-from auv_envs.data.simulated import CLASSES, fresh_dives, paper_dives
 from auv_envs.vehicle.columns import DELTA, DEPTH, YAW
 from auv_envs.vehicle.faults import tail_with
 from auv_envs.vehicle.missions import fly

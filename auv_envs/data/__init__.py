@@ -6,11 +6,11 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
         "cases": ["Cases", "Dataset"],
-        "catalogue": ["load_dataset"],
-        "gaps": ["interpolate", "remove_at_random"],
-        "inference": ["infer_schema"],
-        "logs": ["read_log", "write_log"],
-        "residuals": ["residuals_of"],
+        "datasets.catalogue": ["load_dataset"],
+        "transforms.gaps": ["interpolate", "remove_at_random"],
+        "readers.schema_detection": ["infer_schema"],
+        "readers.logs": ["read_log", "write_log"],
+        "transforms.residuals": ["residuals_of"],
         "schema": ["Schema"],
     },
 )

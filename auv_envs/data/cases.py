@@ -47,8 +47,8 @@ def with_frames_read(X: Any, schema: Schema | None) -> tuple[Any, Schema | None]
         raise InputError("one DataFrame is one dive; pass a list of them")
     if not (isinstance(X, list | tuple) and X and hasattr(X[0], "columns")):
         return X, schema
-    from auv_envs.data.inference import infer_schema
-    from auv_envs.data.logs import read_log
+    from auv_envs.data.readers.logs import read_log
+    from auv_envs.data.readers.schema_detection import infer_schema
 
     schema = schema or infer_schema(X)
     return [read_log(frame, schema) for frame in X], schema

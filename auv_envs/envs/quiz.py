@@ -8,9 +8,9 @@ import numpy as np
 
 from auv_envs.compiled.jit import kernel
 from auv_envs.compiled.randomness import choice
+from auv_envs.data.datasets.questions import Questions, load_questions
 from auv_envs.data.exam import Episode, Exam
-from auv_envs.data.questions import Questions, load_questions
-from auv_envs.data.scaling import LIMIT
+from auv_envs.data.transforms.scaling import LIMIT
 from auv_envs.envs.vector import NativeVectorEnv, reseed
 from auv_envs.errors import InputError
 
@@ -43,7 +43,7 @@ class QuizEnv(gym.Env):
     `XRudderSeaQuiz-v0` deals `xrudder-sea`, split by dive. Its observation is ten consecutive
     rows (0.5 s) of nine residuals and four servo angles, flattened row by row.
 
-    `data` and `options` go to `auv_envs.data.questions.load_questions`.
+    `data` and `options` go to `auv_envs.data.datasets.questions.load_questions`.
     """
 
     def __init__(

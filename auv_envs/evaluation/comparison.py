@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from auv_envs.data.cases import Cases, Dataset
-from auv_envs.data.conditions import under
-from auv_envs.data.splits import FOLDS, Split, splits_of
+from auv_envs.data.datasets.conditions import under
+from auv_envs.data.datasets.splits import FOLDS, Split, splits_of
 from auv_envs.errors import InputError
 from auv_envs.evaluation.diagnoser import Diagnoser
 from auv_envs.evaluation.harness import fit_run, judge, scores_of, trainable, unseen

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from auv_envs.data.residuals import residuals_of
 from auv_envs.data.schema import Schema
+from auv_envs.data.transforms.residuals import residuals_of
 from auv_envs.evaluation.figures import colour, literal, panels
 from auv_envs.vehicle.columns import RESIDUALS, SERVOS
 

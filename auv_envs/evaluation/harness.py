@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from auv_envs.data.cases import Cases, Dataset
-from auv_envs.data.catalogue import load_dataset
-from auv_envs.data.conditions import under
-from auv_envs.data.residuals import from_log
+from auv_envs.data.datasets.catalogue import load_dataset
+from auv_envs.data.datasets.conditions import under
+from auv_envs.data.datasets.splits import hold_out
 from auv_envs.data.schema import Schema, is_normal
-from auv_envs.data.splits import hold_out
+from auv_envs.data.transforms.residuals import from_log
 from auv_envs.errors import InputError
 from auv_envs.evaluation import store
 from auv_envs.evaluation.diagnoser import Diagnoser
@@ -137,7 +137,7 @@ def evaluate(
     """Score the test part, or a folder without one, leaving out every dive that was trained on.
 
     `missing` is the share of cells to remove first, in the channels `missing_in` or in all.
-    `conditions` are applied after that, in order; `auv_envs.data.conditions` has their forms.
+    `conditions` are applied after that, in order; `auv_envs.data.datasets.conditions` has their forms.
     """
     run = run if isinstance(run, Run) else Run.load(run)
     dataset = load_dataset(data, vehicle=run.schema.vehicle, schema=run.schema.logged)

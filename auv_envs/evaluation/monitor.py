@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.data.clock import clock_among, stated_unit
-from auv_envs.data.tables import column_key
+from auv_envs.data.readers.csv_table import column_key
+from auv_envs.data.readers.time_column import clock_among, stated_unit
 from auv_envs.errors import InputError
 from auv_envs.evaluation.runs import Run
 from auv_envs.evaluation.watches import Alarm

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from auv_envs.data.cases import Collection
-from auv_envs.data.rows import rows_of
-from auv_envs.data.scaling import LIMIT, Scaler
+from auv_envs.data.transforms.rows import rows_of
+from auv_envs.data.transforms.scaling import LIMIT, Scaler
 from auv_envs.evaluation.diagnoser import Diagnoser
 from auv_envs.evaluation.tracking import Tracker
 from auv_envs.vehicle.columns import COLUMNS

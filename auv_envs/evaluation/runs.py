@@ -34,7 +34,7 @@ class Run:
 
     def diagnose(self, log: Any) -> Verdict:
         """The verdict on a log file or a DataFrame. One too short or empty is an error."""
-        from auv_envs.data.logs import naming, read_log
+        from auv_envs.data.readers.logs import naming, read_log
 
         case = read_log(log, self.schema)
         if reason := self.model.objection(case):

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from auv_envs.data.gaps import resample
-from auv_envs.data.residuals import from_log
 from auv_envs.data.schema import Schema, is_normal
+from auv_envs.data.transforms.gaps import resample
+from auv_envs.data.transforms.residuals import from_log
 from auv_envs.evaluation.verdicts import UNKNOWN, Finding, Verdict
 
 

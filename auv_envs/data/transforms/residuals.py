@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from auv_envs.data.gaps import interpolate
 from auv_envs.data.schema import Schema
+from auv_envs.data.transforms.gaps import interpolate
 from auv_envs.errors import InputError
 from auv_envs.vehicle.columns import COLUMNS
 from auv_envs.vehicle.description import RATE

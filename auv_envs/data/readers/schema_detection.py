@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from auv_envs.data import clock
-from auv_envs.data.gaps import rate_of
-from auv_envs.data.logs import Log, naming, table_of
+from auv_envs.data.readers import time_column
+from auv_envs.data.readers.csv_table import Table, column_key
+from auv_envs.data.readers.logs import Log, naming, table_of
 from auv_envs.data.schema import HAIZHE, PLAIN, Dialect, Schema, is_tilt, xrudder_schema
-from auv_envs.data.tables import Table, column_key
+from auv_envs.data.transforms.gaps import rate_of
 from auv_envs.errors import InputError
 from auv_envs.vehicle.columns import COLUMNS
 from auv_envs.vehicle.description import Vehicle
@@ -48,7 +48,7 @@ def infer_schema(
     for log in listed[:: -(-len(listed) // _SAMPLE)]:
         with naming(log):
             table = table_of(log, dialect)
-            if (times := clock.seconds_of(table, None)) is not None:
+            if (times := time_column.seconds_of(table, None)) is not None:
                 rates.append(rate_of(times))
             for name in names:
                 if (at := table.find(name)) is not None:
@@ -65,7 +65,7 @@ def _numeric_columns(table: Table) -> list[str]:
         name
         for at, name in enumerate(table.names)
         if column_key(name) not in ("", *_COUNTERS, "label", "class", "fault")
-        and clock.clock_among([name]) is None
+        and time_column.clock_among([name]) is None
         and table.holds_numbers(at)
         and not _only_counts(table.numbers(at))
     ]

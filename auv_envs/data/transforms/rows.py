@@ -3,9 +3,9 @@
 import numpy as np
 
 from auv_envs.data.cases import Collection
-from auv_envs.data.gaps import interpolate
-from auv_envs.data.residuals import residuals_of, settled
 from auv_envs.data.schema import Schema
+from auv_envs.data.transforms.gaps import interpolate
+from auv_envs.data.transforms.residuals import residuals_of, settled
 from auv_envs.vehicle.columns import SERVOS
 
 

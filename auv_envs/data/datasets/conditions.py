@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from auv_envs.data.cases import Cases
-from auv_envs.data.catalogue import load_dataset
-from auv_envs.data.gaps import remove_at_random, resample
+from auv_envs.data.datasets.catalogue import load_dataset
+from auv_envs.data.transforms.gaps import remove_at_random, resample
 from auv_envs.errors import InputError
 
 FORMS = (

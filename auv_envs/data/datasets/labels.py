@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from auv_envs.data import clock, tables
 from auv_envs.data.cases import Cases
-from auv_envs.data.copies import without_copies
-from auv_envs.data.logs import evenly, naming, table_of
+from auv_envs.data.datasets.copies import without_copies
+from auv_envs.data.readers import csv_table, time_column
+from auv_envs.data.readers.logs import evenly, naming, table_of
 from auv_envs.data.schema import Schema, is_normal
 from auv_envs.errors import InputError
 
@@ -52,10 +52,10 @@ class Labels:
 
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    lines = tables.read_lines(path)
-    separator = tables.separator_of([line for line in lines if line.strip()][-20:])
-    rows = [tables.split(line, separator) for line in lines]
-    keys = ([_FIELD_OF.get(key, key) for key in map(tables.column_key, row)] for row in rows)
+    lines = csv_table.read_lines(path)
+    separator = csv_table.separator_of([line for line in lines if line.strip()][-20:])
+    rows = [csv_table.split(line, separator) for line in lines]
+    keys = ([_FIELD_OF.get(key, key) for key in map(csv_table.column_key, row)] for row in rows)
     header, names = next(
         ((at, names) for at, names in enumerate(keys) if {"file", "label"} <= set(names)), (0, [])
     )
@@ -91,7 +91,9 @@ def read_labels(path: Path) -> Labels:
                 spellings.setdefault((name, record[name].casefold()), record[name])
                 for name in ("label", "group")
             )
-            start, end = ("" if record[n] in tables.GAPS else record[n] for n in ("start", "end"))
+            start, end = (
+                "" if record[n] in csv_table.GAPS else record[n] for n in ("start", "end")
+            )
             entries.setdefault(log, []).append(Entry(line, label, start, end, group))
         listed = list(itertools.chain(*entries.values()))
         if not listed:
@@ -115,7 +117,7 @@ def _spans(labels: Labels, path: Path, schema: Schema) -> tuple[np.ndarray, list
     for entry in labels.entries[path]:
         with naming(f"{labels.path}, line {entry.line}"):
             first, end = (
-                round(clock.seconds_at(table, text, schema.rate) * (schema.rate or 1))
+                round(time_column.seconds_at(table, text, schema.rate) * (schema.rate or 1))
                 if text
                 else edge
                 for text, edge in ((entry.start, 0), (entry.end, steps))

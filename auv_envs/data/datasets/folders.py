@@ -5,11 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from auv_envs.data.cases import Cases, Dataset
-from auv_envs.data.copies import without_copies
-from auv_envs.data.labels import TABLE_NAMES, labelled_cases, read_labels
-from auv_envs.data.logs import read_log, write_log
+from auv_envs.data.datasets.copies import without_copies
+from auv_envs.data.datasets.labels import TABLE_NAMES, labelled_cases, read_labels
+from auv_envs.data.readers.csv_table import ARCHIVE_SUFFIXES
+from auv_envs.data.readers.logs import read_log, write_log
 from auv_envs.data.schema import Schema
-from auv_envs.data.tables import ARCHIVE_SUFFIXES
 from auv_envs.errors import InputError
 
 _LOG_SUFFIXES = (".csv", ".tsv")

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from auv_envs.data.cases import Dataset
-from auv_envs.data.catalogue import SIMULATED, load_dataset
-from auv_envs.data.rows import rows_of
-from auv_envs.data.scaling import LIMIT, Scaler
-from auv_envs.data.splits import hold_out
+from auv_envs.data.datasets.catalogue import SIMULATED, load_dataset
+from auv_envs.data.datasets.splits import hold_out
+from auv_envs.data.transforms.rows import rows_of
+from auv_envs.data.transforms.scaling import LIMIT, Scaler
 from auv_envs.errors import InputError
 from auv_envs.vehicle.description import Vehicle
 

@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from auv_envs.data.cases import Cases, Dataset
-from auv_envs.data.residuals import from_log
 from auv_envs.data.schema import residual_schema, xrudder_schema
+from auv_envs.data.transforms.residuals import from_log
 from auv_envs.errors import InputError
 from auv_envs.vehicle.description import BLADES, Vehicle
 from auv_envs.vehicle.faults import CLASSES, KINDS, TAIL, Fault, tail_with

@@ -39,8 +39,8 @@ def load_dataset(
         return _spoken(_simulated(str(data), Vehicle.load(vehicle), dives), dialect)
     if not Path(data).exists():
         raise InputError(f"{data} is neither a folder nor one of {', '.join(SIMULATED)}")
-    from auv_envs.data.folders import read_folder
-    from auv_envs.data.inference import infer_schema
+    from auv_envs.data.datasets.folders import read_folder
+    from auv_envs.data.readers.schema_detection import infer_schema
 
     def schema_of(logs: list[Path]) -> Schema:
         if schema is not None:
@@ -52,7 +52,7 @@ def load_dataset(
 
 
 def _simulated(name: str, vehicle: Vehicle, dives: int | None) -> Dataset:
-    from auv_envs.data import simulated
+    from auv_envs.data.datasets import simulated
 
     if name == "xrudder-paper":
         return simulated.xrudder_paper(vehicle)

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from auv_envs.data.cases import Cases
-from auv_envs.data.gaps import interpolate
+from auv_envs.data.transforms.gaps import interpolate
 from auv_envs.errors import InputError
 
 logger = logging.getLogger("auvdiag")

@@ -9,11 +9,11 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from auv_envs.data import clock
-from auv_envs.data.gaps import resample
-from auv_envs.data.residuals import from_log
+from auv_envs.data.readers import time_column
+from auv_envs.data.readers.csv_table import Table, read_table
 from auv_envs.data.schema import Dialect, Schema, is_tilt
-from auv_envs.data.tables import Table, read_table
+from auv_envs.data.transforms.gaps import resample
+from auv_envs.data.transforms.residuals import from_log
 from auv_envs.errors import InputError
 from auv_envs.vehicle.columns import SERVOS
 
@@ -43,7 +43,7 @@ def read_log(log: Log, schema: Schema) -> np.ndarray:
 
 def evenly(table: Table, schema: Schema) -> np.ndarray:
     values = channels_of(table, schema)
-    if schema.rate and (times := clock.seconds_of(table, schema.rate)) is not None:
+    if schema.rate and (times := time_column.seconds_of(table, schema.rate)) is not None:
         values = resample(values, times, schema.rate, schema.periods)
     if schema.is_xrudder_log:
         yaw, r = values[schema.indices(["yaw", "r"])]

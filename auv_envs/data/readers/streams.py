@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from auv_envs.data import clock, tables
-from auv_envs.data.logs import channels_of, naming
+from auv_envs.data.readers import csv_table, time_column
+from auv_envs.data.readers.logs import channels_of, naming
 from auv_envs.data.schema import Schema
 from auv_envs.errors import InputError
 
@@ -23,7 +23,7 @@ def _batches_of_lines(source: io.BufferedIOBase) -> Iterator[list[str]]:
         if not (more := source.read1(_CHUNK)):
             break
         chunk += more
-    decoder, rest = codecs.getincrementaldecoder(tables.encoding_of(chunk))("replace"), ""
+    decoder, rest = codecs.getincrementaldecoder(csv_table.encoding_of(chunk))("replace"), ""
     newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
     while chunk:
         *lines, rest = (rest + newlines.decode(chunk)).lstrip("\ufeff").split("\n")
@@ -44,9 +44,9 @@ def follow_log(
     with naming(name):
         for batch in filter(None, _batches_of_lines(source)):
             lines += batch
-            table = tables.parse(head + lines, dropped).renamed(dict(schema.dialect.columns))
+            table = csv_table.parse(head + lines, dropped).renamed(dict(schema.dialect.columns))
             numbers = table.cells.index.to_numpy()
-            times = clock.seconds_of(table, schema.rate) if schema.rate else None
+            times = time_column.seconds_of(table, schema.rate) if schema.rate else None
             times = np.arange(len(numbers)) * step if times is None else times
             old = np.searchsorted(numbers, last_line, "right")
             if old < len(numbers):

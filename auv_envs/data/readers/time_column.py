@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from auv_envs.data.tables import Table, column_key
+from auv_envs.data.readers.csv_table import Table, column_key
 from auv_envs.errors import InputError
 
 _NAMES = "time timestamp datetime date t elapsed elapsedtime seconds secs".split()

@@ -1,0 +1,1 @@
+"""Collections of dives: folders, labels tables, simulated sets and their splits."""

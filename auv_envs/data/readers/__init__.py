@@ -1,0 +1,1 @@
+"""From a log, in any format, to channels on a common clock."""

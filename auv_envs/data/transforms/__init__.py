@@ -1,0 +1,1 @@
+"""Operations on the arrays of a dive: gaps, resampling, residuals and scaling."""
