@@ -10,7 +10,7 @@ import numpy as np
 
 from agents.control import PolicyRun, fit_policy, tuned_settings
 from agents.learners import LEARNERS
-from auv_envs.envs.baselines import SCRIPTS
+from auv_envs.envs.scripted_policies import SCRIPTS
 from auv_envs.errors import InputError
 from auv_envs.evaluation.comparison import share_settings
 from auv_envs.evaluation.jobs import Job, code_digest, run_jobs

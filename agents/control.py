@@ -11,7 +11,7 @@ import numpy as np
 
 from agents.corrections import Corrections, corrected
 from agents.learners import LEARNERS, Layers, Learner
-from auv_envs.envs.baselines import Autopilot
+from auv_envs.envs.scripted_policies import Autopilot
 from auv_envs.errors import InputError
 from auv_envs.evaluation import store
 from auv_envs.evaluation.estimator import Parameters

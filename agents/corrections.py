@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
 
-from auv_envs.envs.baselines import Autopilot
+from auv_envs.envs.scripted_policies import Autopilot
 
 
 def corrected(

@@ -18,7 +18,7 @@ class QuizAgent(learners.Learner, RowDiagnoser):
     questions_per_episode: int = 100
 
     def _fit_rows(self, rows: np.ndarray, labels: np.ndarray, tracker: Tracker) -> None:
-        from auv_envs.envs.quiz import QuizVectorEnv
+        from auv_envs.envs.quiz.env import QuizVectorEnv
 
         questions = Questions(rows, labels, tuple(self.classes_))
         quiz = QuizVectorEnv(self.n_envs, self.questions_per_episode, questions)

@@ -6,7 +6,7 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
-        "envs.baselines": ["Autopilot", "Listening", "Schedule"],
+        "envs.scripted_policies": ["Autopilot", "Listening", "Schedule"],
         "errors": ["InputError"],
         "vehicle.description": ["Vehicle"],
         "vehicle.faults": ["Fault"],
@@ -16,25 +16,25 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
 
 gymnasium.register(
     "XRudderQuiz-v0",
-    entry_point="auv_envs.envs.quiz:QuizEnv",
-    vector_entry_point="auv_envs.envs.quiz:QuizVectorEnv",
+    entry_point="auv_envs.envs.quiz.env:QuizEnv",
+    vector_entry_point="auv_envs.envs.quiz.env:QuizVectorEnv",
     max_episode_steps=100,
 )
 gymnasium.register(
     "XRudderSeaQuiz-v0",
-    entry_point="auv_envs.envs.quiz:QuizEnv",
-    vector_entry_point="auv_envs.envs.quiz:QuizVectorEnv",
+    entry_point="auv_envs.envs.quiz.env:QuizEnv",
+    vector_entry_point="auv_envs.envs.quiz.env:QuizVectorEnv",
     max_episode_steps=100,
     kwargs={"data": "xrudder-sea", "window": 10, "servos": True},
 )
 gymnasium.register(
     "XRudder-v0",
-    entry_point="auv_envs.envs.tracking:TrackingEnv",
-    vector_entry_point="auv_envs.envs.tracking:TrackingVectorEnv",
+    entry_point="auv_envs.envs.tracking.env:TrackingEnv",
+    vector_entry_point="auv_envs.envs.tracking.env:TrackingVectorEnv",
     max_episode_steps=1200,
 )
 gymnasium.register(
     "XRudderProbe-v0",
-    entry_point="auv_envs.envs.probing:ProbingEnv",
-    vector_entry_point="auv_envs.envs.probing:ProbingVectorEnv",
+    entry_point="auv_envs.envs.probing.env:ProbingEnv",
+    vector_entry_point="auv_envs.envs.probing.env:ProbingVectorEnv",
 )

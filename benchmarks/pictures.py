@@ -12,7 +12,7 @@ from PIL import Image
 
 from agents import PolicyRun
 from auv_envs import Autopilot, Fault, Schedule
-from auv_envs.envs.probing_task import ACTIONS, ANSWERS
+from auv_envs.envs.probing.kernels import ACTIONS, ANSWERS
 from auv_envs.evaluation.figures import panels
 from auv_envs.vehicle.faults import CLASSES
 

@@ -180,7 +180,7 @@ def test_the_cache_follows_edits_and_is_optional(tmp_path):
     copy = shutil.copytree(Path(auv_envs.__file__).parent, tmp_path / "auv_envs")
     code = """
 import numpy as np
-from auv_envs.envs.quiz import _deal
+from auv_envs.envs.quiz.env import _deal
 print(_deal(np.ones(1, np.uint64), 1000), sum(_deal.stats.cache_hits.values()))
 """
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import integrate, stats
 
 from auv_envs import Fault, InputError, Listening, Schedule
-from auv_envs.envs.probing_task import ACTIONS, OBSERVATIONS
+from auv_envs.envs.probing.kernels import ACTIONS, OBSERVATIONS
 from auv_envs.estimation import bayes_factors
 from auv_envs.evaluation import score_policy
 from auv_envs.vehicle.faults import CLASSES, OFFSET

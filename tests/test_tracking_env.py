@@ -7,7 +7,7 @@ import pytest
 from auv_envs import Autopilot, Fault, InputError, Sea
 from auv_envs.data import residuals_of
 from auv_envs.data.schema import xrudder_schema
-from auv_envs.envs.baselines import physical
+from auv_envs.envs.scripted_policies import physical
 from auv_envs.evaluation import score_policy
 from auv_envs.vehicle.sea import CALM
 

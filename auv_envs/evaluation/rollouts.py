@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
-from auv_envs.data.exam import FIRST_SEED, Columns, Exam
+from auv_envs.envs.episode_sets import FIRST_SEED, Columns, Exam
 from auv_envs.errors import InputError
 
 Policy = Callable[[np.ndarray], Any]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.data.exam import Columns, Episode, Exam
-from auv_envs.envs.tracking_task import MAX_DEPTH_ERROR
+from auv_envs.envs.episode_sets import Columns, Episode, Exam
+from auv_envs.envs.tracking.kernels import MAX_DEPTH_ERROR
 from auv_envs.vehicle.description import BLADES
 from auv_envs.vehicle.faults import KINDS, MAX_LOSS_ALPHA, MAX_OFFSET, MIN_OFFSET, Fault
 from auv_envs.vehicle.missions import DIVE_STEPS

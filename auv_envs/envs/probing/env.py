@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from auv_envs.compiled.jit import Record
-from auv_envs.data.exam import Columns, Episode, Exam
-from auv_envs.envs import probing_task
-from auv_envs.envs.probing_task import ACTIONS, ANSWERS
+from auv_envs.envs.episode_sets import Columns, Episode, Exam
+from auv_envs.envs.probing import kernels
+from auv_envs.envs.probing.kernels import ACTIONS, ANSWERS
 from auv_envs.envs.rendering import METADATA
-from auv_envs.envs.tracking_exam import LEVELS, graded_faults
-from auv_envs.envs.voyage import VoyageEnv, Voyages, VoyageVectorEnv
+from auv_envs.envs.simulator_env import VoyageEnv, Voyages, VoyageVectorEnv
+from auv_envs.envs.tracking.episodes import LEVELS, graded_faults
 from auv_envs.errors import InputError
 from auv_envs.estimation.momentum_regression import BLOCK_SECONDS
 from auv_envs.vehicle.faults import CLASSES, OFFSET, tail_with
@@ -20,7 +20,7 @@ _EPISODES_PER_CLASS = 100
 
 
 class _Probing(Voyages):
-    rules = probing_task
+    rules = kernels
     action_names = ACTIONS
 
     def _tail(self, faults: Any) -> Record:

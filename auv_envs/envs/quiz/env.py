@@ -9,8 +9,8 @@ import numpy as np
 from auv_envs.compiled.jit import kernel
 from auv_envs.compiled.randomness import choice
 from auv_envs.data.datasets.questions import Questions, load_questions
-from auv_envs.data.exam import Episode, Exam
 from auv_envs.data.transforms.scaling import LIMIT
+from auv_envs.envs.episode_sets import Episode, Exam
 from auv_envs.envs.vector import NativeVectorEnv, reseed
 from auv_envs.errors import InputError
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.envs import tracking_task
-from auv_envs.envs.tracking_exam import tracking_exam
-from auv_envs.envs.voyage import VoyageEnv, VoyageVectorEnv
+from auv_envs.envs.simulator_env import VoyageEnv, VoyageVectorEnv
+from auv_envs.envs.tracking import kernels
+from auv_envs.envs.tracking.episodes import tracking_exam
 from auv_envs.errors import InputError
 from auv_envs.vehicle.description import BLADES
 
@@ -27,7 +27,7 @@ class TrackingEnv(VoyageEnv):
     through `reset(options=...)`.
     """
 
-    rules = tracking_task
+    rules = kernels
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         action = np.ascontiguousarray(action, np.float32)
@@ -39,7 +39,7 @@ class TrackingEnv(VoyageEnv):
 class TrackingVectorEnv(VoyageVectorEnv):
     """`TrackingEnv`, many at a time."""
 
-    rules = tracking_task
+    rules = kernels
     exam = staticmethod(tracking_exam)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from auv_envs.compiled.jit import Record, kernel
-from auv_envs.envs import probing_task
-from auv_envs.envs.tracking_task import OBSERVATIONS, SCALE
+from auv_envs.envs.probing import kernels
+from auv_envs.envs.tracking.kernels import OBSERVATIONS, SCALE
 from auv_envs.vehicle.autopilot import steer
 from auv_envs.vehicle.description import BLADES, DT, Vehicle
 from auv_envs.vehicle.faults import CLASSES
@@ -57,9 +57,9 @@ class Listening:
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         chances = observations[..., : len(CLASSES)]
-        seconds = probing_task.DEADLINE * DT * observations[..., -1] ** 2 + DT
+        seconds = kernels.DEADLINE * DT * observations[..., -1] ** 2 + DT
         is_due = (chances.max(axis=-1) >= self.threshold) | (seconds > self.patience)
-        return np.where(is_due, chances.argmax(axis=-1), probing_task.ACTIONS.index(self.meanwhile))
+        return np.where(is_due, chances.argmax(axis=-1), kernels.ACTIONS.index(self.meanwhile))
 
 
 @dataclass(frozen=True)

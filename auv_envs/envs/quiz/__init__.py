@@ -1,0 +1,1 @@
+"""The quizzes, in which an agent names the fault behind a sample."""
