@@ -14,10 +14,10 @@ from auv_envs.envs.scripted_policies import SCRIPTS
 from auv_envs.errors import InputError
 from auv_envs.evaluation.comparison import share_settings
 from auv_envs.evaluation.jobs import Job, code_digest, run_jobs
-from auv_envs.evaluation.report import Picture, Report, Table
+from auv_envs.evaluation.reports.report import Picture, Report, Table
 from auv_envs.evaluation.rollouts import Rollouts, exam_of, score_policy
 from auv_envs.evaluation.statistics import mean_interval
-from auv_envs.evaluation.tracking import REWARD, Tracker
+from auv_envs.training.tracker import REWARD, Tracker
 from auv_envs.vehicle.description import Vehicle
 
 
@@ -54,7 +54,7 @@ class Contest:
         ]
 
     def report(self) -> Report:
-        from auv_envs.evaluation import figures
+        from auv_envs.evaluation.reports import figures
 
         report = Report(f"Policies on {self.env_id}", [*self._tables()], self.rows)
         if self.histories:

@@ -11,14 +11,14 @@ import numpy as np
 
 from agents.corrections import Corrections, corrected
 from agents.learners import LEARNERS, Layers, Learner
+from auv_envs.diagnosis.runs import settings_of
 from auv_envs.envs.scripted_policies import Autopilot
 from auv_envs.errors import InputError
-from auv_envs.evaluation import store
-from auv_envs.evaluation.estimator import Parameters
-from auv_envs.evaluation.perceptron import forward
 from auv_envs.evaluation.rollouts import Rollouts, exam_of, score_policy
-from auv_envs.evaluation.runs import settings_of
-from auv_envs.evaluation.tracking import Tracker
+from auv_envs.training import run_folder
+from auv_envs.training.estimator import Parameters
+from auv_envs.training.perceptron import forward
+from auv_envs.training.tracker import Tracker
 from auv_envs.vehicle.description import Vehicle
 
 _TUNED = tomllib.loads(Path(__file__).with_name("tuned.toml").read_text("utf-8"))
@@ -52,15 +52,15 @@ class PolicyRun:
         )
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
-        store.claim(Path(folder), overwrite)
+        run_folder.claim(Path(folder), overwrite)
         fields = {name: value for name, value in vars(self).items() if name != "arrays"}
-        store.save(
+        run_folder.save(
             Path(folder), "policy", fields | {"vehicle": self.vehicle.to_dict()}, self.arrays
         )
 
     @staticmethod
     def load(folder: str | Path) -> "PolicyRun":
-        with store.opened(Path(folder), "policy") as (stored, arrays):
+        with run_folder.opened(Path(folder), "policy") as (stored, arrays):
             names = ("algorithm", "env_id", "discrete", "parameters", "metrics")
             fields = {name: stored[name] for name in names}
             return PolicyRun(**fields, vehicle=Vehicle(stored["vehicle"]), arrays=arrays)
@@ -150,8 +150,8 @@ def train_policy(
 ) -> PolicyRun:
     settings = tuned_settings(algorithm, env_id, {"random_state": seed, **(parameters or {})})
     vehicle, out = Vehicle.load(vehicle), Path(out)
-    store.claim(out, overwrite)
-    with store.replacing_events(out), Tracker(out, on_progress) as tracker:
+    run_folder.claim(out, overwrite)
+    with run_folder.replacing_events(out), Tracker(out, on_progress) as tracker:
         run = fit_policy(algorithm, settings, env_id, vehicle, tracker)
         run.save(out, overwrite)
     return run

@@ -6,9 +6,9 @@ import numpy as np
 
 from agents import learners
 from auv_envs.data.datasets.questions import Questions
-from auv_envs.evaluation.perceptron import forward, softmax
-from auv_envs.evaluation.row_diagnoser import RowDiagnoser
-from auv_envs.evaluation.tracking import Tracker
+from auv_envs.diagnosis.row_diagnoser import RowDiagnoser
+from auv_envs.training.perceptron import forward, softmax
+from auv_envs.training.tracker import Tracker
 
 
 @dataclass(kw_only=True, eq=False)

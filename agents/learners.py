@@ -13,10 +13,10 @@ import gymnasium as gym
 import numpy as np
 
 from auv_envs.errors import InputError
-from auv_envs.evaluation.estimator import Estimator
-from auv_envs.evaluation.perceptron import export_layers
-from auv_envs.evaluation.seeding import seeded, torch_device
-from auv_envs.evaluation.tracking import Tracker
+from auv_envs.training.estimator import Estimator
+from auv_envs.training.perceptron import export_layers
+from auv_envs.training.seeding import seeded, torch_device
+from auv_envs.training.tracker import Tracker
 
 Layers = dict[str, np.ndarray]
 

@@ -7,7 +7,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from auv_envs.evaluation.tracking import CHECKPOINTS, REPORTS, REWARD, Tracker
+from auv_envs.training.tracker import CHECKPOINTS, REPORTS, REWARD, Tracker
 
 
 class Training(BaseCallback):

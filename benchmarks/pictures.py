@@ -13,7 +13,7 @@ from PIL import Image
 from agents import PolicyRun
 from auv_envs import Autopilot, Fault, Schedule
 from auv_envs.envs.probing.kernels import ACTIONS, ANSWERS
-from auv_envs.evaluation.figures import panels
+from auv_envs.evaluation.reports.figures import panels
 from auv_envs.vehicle.faults import CLASSES
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"

@@ -16,8 +16,8 @@ from auv_envs.data import Dataset, load_dataset, remove_at_random
 from auv_envs.data.datasets.splits import splits_of
 from auv_envs.data.transforms.gaps import unwrapped
 from auv_envs.evaluation import Entrant, compare, make_model
-from auv_envs.evaluation.report import Table
-from auv_envs.evaluation.summaries import comparison_report
+from auv_envs.evaluation.reports.report import Table
+from auv_envs.evaluation.reports.summaries import comparison_report
 from auvdiag_cli.output import show_table
 from classifiers import RFMICE, AutoregressiveImputer, LinearImputer
 

@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from auv_envs.data.cases import Collection
-from auv_envs.evaluation.diagnoser import Diagnoser
-from auv_envs.evaluation.estimator import Arrays
-from auv_envs.evaluation.tracking import Tracker
-from auv_envs.evaluation.verdicts import Verdict
-from auv_envs.evaluation.watches import Watch
+from auv_envs.diagnosis.diagnoser import Diagnoser
+from auv_envs.diagnosis.online import Watch
+from auv_envs.diagnosis.verdicts import Verdict
+from auv_envs.training.estimator import Arrays
+from auv_envs.training.tracker import Tracker
 from classifiers.bp import BP
 from classifiers.series import SeriesDiagnoser
 

@@ -8,11 +8,11 @@ from auv_envs.compiled.jit import Record
 from auv_envs.data.schema import Schema
 from auv_envs.data.transforms.gaps import resample, values_at
 from auv_envs.data.transforms.residuals import LONGEST_BRIDGE_SECONDS
+from auv_envs.diagnosis.online import Alarm
+from auv_envs.diagnosis.verdicts import UNKNOWN, Finding, Verdict
 from auv_envs.estimation import onset_bank
 from auv_envs.estimation.momentum_regression import FAULTS, FIRST_FAULT, PER_BLADE
 from auv_envs.estimation.signature_filter import NOISE_MEMORY, UNUSED, WINDOW, blank_evidence
-from auv_envs.evaluation.verdicts import UNKNOWN, Finding, Verdict
-from auv_envs.evaluation.watches import Alarm
 from auv_envs.vehicle.columns import COLUMNS
 from auv_envs.vehicle.description import RATE
 from auv_envs.vehicle.faults import KINDS

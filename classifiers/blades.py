@@ -9,6 +9,9 @@ import numpy as np
 from auv_envs.compiled.jit import Record, in_shares
 from auv_envs.data.cases import Collection
 from auv_envs.data.transforms.residuals import bridged_rows
+from auv_envs.diagnosis.diagnoser import Diagnoser
+from auv_envs.diagnosis.online import Watch
+from auv_envs.diagnosis.verdicts import Clue, Verdict
 from auv_envs.errors import InputError
 from auv_envs.estimation import momentum_regression
 from auv_envs.estimation.momentum_regression import (
@@ -19,11 +22,8 @@ from auv_envs.estimation.momentum_regression import (
     VEHICLE_TERMS,
 )
 from auv_envs.estimation.signature_filter import UNUSED
-from auv_envs.evaluation.diagnoser import Diagnoser
-from auv_envs.evaluation.perceptron import softmax
-from auv_envs.evaluation.tracking import Tracker
-from auv_envs.evaluation.verdicts import Clue, Verdict
-from auv_envs.evaluation.watches import Watch
+from auv_envs.training.perceptron import softmax
+from auv_envs.training.tracker import Tracker
 from auv_envs.vehicle.columns import COLUMNS
 from auv_envs.vehicle.description import RATE
 from classifiers.blade_analysis import LEAST_SECONDS, Analysis, analyse

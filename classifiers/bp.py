@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auv_envs.evaluation.perceptron import export_layers, forward, softmax
-from auv_envs.evaluation.row_diagnoser import RowDiagnoser
-from auv_envs.evaluation.seeding import seeded
-from auv_envs.evaluation.tracking import Tracker
+from auv_envs.diagnosis.row_diagnoser import RowDiagnoser
+from auv_envs.training.perceptron import export_layers, forward, softmax
+from auv_envs.training.seeding import seeded
+from auv_envs.training.tracker import Tracker
 
 
 @dataclass(kw_only=True, eq=False)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auv_envs.evaluation.perceptron import softmax
+from auv_envs.training.perceptron import softmax
 from classifiers.kernel_ridge import KernelRidge
 
 _FOLDS = 5

@@ -12,11 +12,11 @@ from torch import nn
 from auv_envs.data.cases import Collection
 from auv_envs.data.schema import HAIZHE
 from auv_envs.data.transforms.scaling import Scaler
+from auv_envs.diagnosis.diagnoser import Diagnoser
 from auv_envs.errors import InputError
-from auv_envs.evaluation.diagnoser import Diagnoser
-from auv_envs.evaluation.perceptron import softmax
-from auv_envs.evaluation.seeding import seeded
-from auv_envs.evaluation.tracking import Tracker
+from auv_envs.training.perceptron import softmax
+from auv_envs.training.seeding import seeded
+from auv_envs.training.tracker import Tracker
 from classifiers.supervised import train_network
 
 PAPER_CHANNELS = ("depth", "press", "roll", "pitch", "yaw", "w_row", "w_pitch", "w_yaw")

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from auv_envs.data.schema import is_normal
+from auv_envs.diagnosis.verdicts import Finding
 from auv_envs.estimation import bayes_factors
 from auv_envs.estimation.bayes_factors import BLADE, DIRECTION, KIND, MEAN, PAIRS
 from auv_envs.estimation.momentum_regression import FAULTS, PER_BLADE
-from auv_envs.evaluation.verdicts import Finding
 from auv_envs.vehicle.description import BLADES
 from auv_envs.vehicle.faults import KINDS
 

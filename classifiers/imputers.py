@@ -10,7 +10,7 @@ from auv_envs.data.cases import Collection, as_collection, same_form
 from auv_envs.data.transforms.gaps import interpolate, unwrapped, wrapped_like
 from auv_envs.data.transforms.scaling import Scaler
 from auv_envs.errors import InputError
-from auv_envs.evaluation.estimator import Estimator
+from auv_envs.training.estimator import Estimator
 from classifiers.autoregression import ORDER, ROUNDS, Autoregression
 
 

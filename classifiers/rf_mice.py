@@ -9,7 +9,7 @@ import numpy as np
 from auv_envs.compiled.jit import in_shares
 from auv_envs.compiled.randomness import draw_seed
 from auv_envs.data.cases import Collection, as_collection
-from auv_envs.evaluation.seeding import seeded_clone
+from auv_envs.training.seeding import seeded_clone
 from classifiers.forest import forest_predict
 from classifiers.imputers import Imputer
 

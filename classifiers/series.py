@@ -8,11 +8,11 @@ import numpy as np
 from auv_envs.data.cases import Collection
 from auv_envs.data.schema import is_normal
 from auv_envs.data.transforms.gaps import remove_at_random
+from auv_envs.diagnosis.diagnoser import Diagnoser
+from auv_envs.diagnosis.verdicts import Clue, Verdict
 from auv_envs.errors import InputError
-from auv_envs.evaluation.diagnoser import Diagnoser
-from auv_envs.evaluation.estimator import Arrays
-from auv_envs.evaluation.tracking import Tracker
-from auv_envs.evaluation.verdicts import Clue, Verdict
+from auv_envs.training.estimator import Arrays
+from auv_envs.training.tracker import Tracker
 from classifiers.autoregression import Autoregression
 from classifiers.calibration import Calibration, fit_on_copies
 from classifiers.intervals import Intervals, plain

@@ -6,8 +6,8 @@ import numpy as np
 
 from auv_envs.data.cases import Collection
 from auv_envs.data.transforms.scaling import Scaler
-from auv_envs.evaluation.diagnoser import Diagnoser
-from auv_envs.evaluation.tracking import Tracker
+from auv_envs.diagnosis.diagnoser import Diagnoser
+from auv_envs.training.tracker import Tracker
 from classifiers.trees import export_trees, tree_probabilities
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.evaluation.row_diagnoser import RowDiagnoser
-from auv_envs.evaluation.seeding import seeded_clone
-from auv_envs.evaluation.tracking import Tracker
+from auv_envs.diagnosis.row_diagnoser import RowDiagnoser
+from auv_envs.training.seeding import seeded_clone
+from auv_envs.training.tracker import Tracker
 
 
 @dataclass(kw_only=True, eq=False)

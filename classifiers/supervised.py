@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from auv_envs.evaluation.seeding import torch_device
-from auv_envs.evaluation.tracking import CHECKPOINTS, REPORTS, Tracker
+from auv_envs.training.seeding import torch_device
+from auv_envs.training.tracker import CHECKPOINTS, REPORTS, Tracker
 
 
 def _batches(count: int, size: int) -> Iterator[torch.Tensor]:

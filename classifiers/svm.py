@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from auv_envs.diagnosis.row_diagnoser import RowDiagnoser
 from auv_envs.errors import InputError
-from auv_envs.evaluation.estimator import Arrays
-from auv_envs.evaluation.perceptron import softmax
-from auv_envs.evaluation.row_diagnoser import RowDiagnoser
-from auv_envs.evaluation.tracking import Tracker
+from auv_envs.training.estimator import Arrays
+from auv_envs.training.perceptron import softmax
+from auv_envs.training.tracker import Tracker
 
 # Candidates for C, and for gamma times the number of channels.
 _GRIDS: dict[str, tuple[list[float], list[float]]] = {

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.evaluation.estimator import Arrays
+from auv_envs.training.estimator import Arrays
 
 
 def export_trees(forest: Any) -> dict[str, np.ndarray]:

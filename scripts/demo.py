@@ -23,7 +23,7 @@ def demo(
     from auv_envs.data import load_dataset, remove_at_random, write_log
     from auv_envs.evaluation import Run
     from auv_envs.evaluation.comparison import compare, entrants_with
-    from auv_envs.evaluation.summaries import comparison_report
+    from auv_envs.evaluation.reports.summaries import comparison_report
 
     names = ["mc-fcnn", "dqn-d", "auto"]
     entrants = entrants_with(names, {"max_updates": 3000, **options.parse_settings(settings)})

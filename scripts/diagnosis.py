@@ -52,7 +52,7 @@ def train(
     """Fit a model on the training part of the data, and save it as a run."""
     from auv_envs.data import load_dataset
     from auv_envs.evaluation import harness
-    from auv_envs.evaluation.summaries import score_table
+    from auv_envs.evaluation.reports.summaries import score_table
 
     with output.progress_bar(f"Training {model} on {data}") as on_progress:
         reading = {"channels": options.names(channels), **options.dialect(columns, degrees)}
@@ -94,7 +94,7 @@ def evaluate(
     """Score a run on the test part, or on a folder's dives that it never saw."""
     from auv_envs.data import load_dataset
     from auv_envs.evaluation import Run, harness
-    from auv_envs.evaluation.summaries import score_table
+    from auv_envs.evaluation.reports.summaries import score_table
 
     loaded = Run.load(run).reading(**options.dialect(columns, degrees))
     with output.progress_bar(f"Scoring {loaded.name} on {data}"):
@@ -150,7 +150,7 @@ def compare(
     from auv_envs.data import load_dataset
     from auv_envs.evaluation import comparison
     from auv_envs.evaluation.jobs import folder_name
-    from auv_envs.evaluation.summaries import comparison_report
+    from auv_envs.evaluation.reports.summaries import comparison_report
 
     out = out or Path("runs", f"compare-{folder_name(Path(data).absolute().name)}")
     with output.progress_bar(f"Comparing {', '.join(models)} on {data}") as on_progress:
@@ -183,8 +183,8 @@ def vehicle() -> None:
 
 def models() -> None:
     """List the models and their parameters."""
+    from auv_envs.diagnosis.runs import settings_of
     from auv_envs.evaluation import make_model, model_names
-    from auv_envs.evaluation.runs import settings_of
 
     for name in model_names():
         settings = settings_of(make_model(name))

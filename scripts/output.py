@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 
 if TYPE_CHECKING:
-    from auv_envs.evaluation.report import Table
+    from auv_envs.evaluation.reports.report import Table
 
 _results = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _messages = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)

@@ -7,14 +7,14 @@ import numpy as np
 
 from auv_envs.data.cases import Cases, Dataset
 from auv_envs.data.datasets import simulated
-from auv_envs.evaluation import figures
+from auv_envs.diagnosis.runs import Run
 from auv_envs.evaluation.comparison import Comparison, Entrant, Fit
-from auv_envs.evaluation.dive_figure import plot_dives
-from auv_envs.evaluation.report import Picture, Report, Table
-from auv_envs.evaluation.runs import Run
+from auv_envs.evaluation.reports import figures
+from auv_envs.evaluation.reports.dive_figure import plot_dives
+from auv_envs.evaluation.reports.report import Picture, Report, Table
+from auv_envs.evaluation.reports.summaries import SHARED_DIVES, accuracy_table, recall_table
 from auv_envs.evaluation.statistics import mean_interval
-from auv_envs.evaluation.summaries import SHARED_DIVES, accuracy_table, recall_table
-from auv_envs.evaluation.tracking import REWARD
+from auv_envs.training.tracker import REWARD
 from auv_envs.vehicle.columns import RESIDUALS
 from auv_envs.vehicle.description import Vehicle
 

@@ -11,13 +11,13 @@ from sklearn.metrics import r2_score
 from auv_envs.data.cases import Cases, Collection, Dataset
 from auv_envs.data.schema import HAIZHE
 from auv_envs.data.transforms.gaps import remove_at_random
+from auv_envs.diagnosis.runs import Run
 from auv_envs.errors import InputError
-from auv_envs.evaluation import figures
 from auv_envs.evaluation.comparison import Comparison, Fit
 from auv_envs.evaluation.metrics import Scores
-from auv_envs.evaluation.report import Picture, Report, Table
-from auv_envs.evaluation.runs import Run
-from auv_envs.evaluation.summaries import accuracy_table
+from auv_envs.evaluation.reports import figures
+from auv_envs.evaluation.reports.report import Picture, Report, Table
+from auv_envs.evaluation.reports.summaries import accuracy_table
 from classifiers.convolutional import PAPER_CHANNELS
 from classifiers.imputers import KNNImputer, LinearImputer, MeanImputer
 from classifiers.rf_mice import RFMICE

@@ -4,8 +4,8 @@ import math
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from auv_envs.evaluation.verdicts import Finding, Verdict
-    from auv_envs.evaluation.watches import Alarm
+    from auv_envs.diagnosis.online import Alarm
+    from auv_envs.diagnosis.verdicts import Finding, Verdict
 
 _MOST_STRETCHES = 20
 

@@ -14,7 +14,7 @@ from auv_envs import InputError
 from auv_envs.data import Dataset, load_dataset
 from auv_envs.data.datasets.splits import splits_of
 from auv_envs.evaluation import Entrant, Run, compare, comparison, evaluate, make_model, train
-from auv_envs.evaluation.summaries import comparison_report
+from auv_envs.evaluation.reports.summaries import comparison_report
 from classifiers import SklearnRows
 
 QUICK = {

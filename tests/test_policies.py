@@ -13,7 +13,7 @@ from agents.corrections import Corrections
 from agents.learners import LEARNERS
 from auv_envs import Autopilot
 from auv_envs.evaluation import rollouts, score_policy
-from auv_envs.evaluation.perceptron import forward
+from auv_envs.training.perceptron import forward
 
 
 @pytest.mark.parametrize("name", LEARNERS)

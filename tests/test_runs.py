@@ -9,7 +9,8 @@ import pytest
 
 from agents import PolicyRun
 from auv_envs import InputError
-from auv_envs.evaluation import Run, store, train
+from auv_envs.evaluation import Run, train
+from auv_envs.training import run_folder
 
 STORED = Path(__file__).parent / "format-1"  # never regenerate these: users have runs like them
 
@@ -57,7 +58,7 @@ def test_a_full_disk_leaves_the_old_run_whole(run, tone_folder, monkeypatch, fai
         if len(writes) == failing_write:
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(store.os, "fsync", fsync)
+    monkeypatch.setattr(run_folder.os, "fsync", fsync)
     with pytest.raises(OSError, match="No space"):
         train("majority", tone_folder, run, overwrite=True)
     assert before.items() <= contents(run).items()

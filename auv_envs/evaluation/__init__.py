@@ -1,4 +1,4 @@
-"""The one harness: the diagnoser contract, scores, comparisons and saved runs."""
+"""The one harness: training, scoring and comparing, with the names that its users need."""
 
 import lazy_loader
 
@@ -6,18 +6,21 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
         "comparison": ["Entrant", "compare"],
-        "dive_figure": ["plot_dives"],
-        "diagnoser": ["Diagnoser"],
         "harness": ["evaluate", "train"],
+        "lower_layers": [
+            "Alarm",
+            "Diagnoser",
+            "Monitor",
+            "RowDiagnoser",
+            "Run",
+            "Tracker",
+            "Verdict",
+            "make_model",
+            "model_names",
+        ],
         "metrics": ["Scores"],
-        "monitor": ["Monitor"],
         "quizzing": ["score_agent"],
-        "registry": ["make_model", "model_names"],
+        "reports.dive_figure": ["plot_dives"],
         "rollouts": ["score_policy"],
-        "row_diagnoser": ["RowDiagnoser"],
-        "runs": ["Run"],
-        "tracking": ["Tracker"],
-        "verdicts": ["Verdict"],
-        "watches": ["Alarm"],
     },
 )

@@ -15,20 +15,20 @@ import numpy as np
 from auv_envs.data.cases import Cases, Dataset
 from auv_envs.data.datasets.conditions import under
 from auv_envs.data.datasets.splits import FOLDS, Split, splits_of
+from auv_envs.diagnosis.diagnoser import Diagnoser
+from auv_envs.diagnosis.registry import make_model
+from auv_envs.diagnosis.runs import Run, settings_of
 from auv_envs.errors import InputError
-from auv_envs.evaluation.diagnoser import Diagnoser
 from auv_envs.evaluation.harness import fit_run, judge, scores_of, trainable, unseen
 from auv_envs.evaluation.jobs import Job, code_digest, run_jobs
 from auv_envs.evaluation.metrics import Scores
-from auv_envs.evaluation.registry import make_model
-from auv_envs.evaluation.runs import Run, settings_of
 from auv_envs.evaluation.statistics import (
     LEVEL,
     calibration_error,
     paired_p_values,
     wilson_interval,
 )
-from auv_envs.evaluation.tracking import Tracker
+from auv_envs.training.tracker import Tracker
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,14 @@ from auv_envs.data.datasets.conditions import under
 from auv_envs.data.datasets.splits import hold_out
 from auv_envs.data.schema import Schema, is_normal
 from auv_envs.data.transforms.residuals import from_log
+from auv_envs.diagnosis.diagnoser import Diagnoser
+from auv_envs.diagnosis.registry import make_model
+from auv_envs.diagnosis.runs import Run, settings_of
+from auv_envs.diagnosis.verdicts import Verdict
 from auv_envs.errors import InputError
-from auv_envs.evaluation import store
-from auv_envs.evaluation.diagnoser import Diagnoser
 from auv_envs.evaluation.metrics import Scores
-from auv_envs.evaluation.registry import make_model
-from auv_envs.evaluation.runs import Run, settings_of
-from auv_envs.evaluation.tracking import Tracker
-from auv_envs.evaluation.verdicts import Verdict
+from auv_envs.training import run_folder
+from auv_envs.training.tracker import Tracker
 
 _WATCHED_ROWS = 100_000  # scored at each checkpoint
 _JUDGED_TRAINING_CASES = 500
@@ -71,7 +71,7 @@ def fit_run(
     tracker: Tracker,
 ) -> tuple[Run, list[Verdict]]:
     """Fit on `training`, and judge `held_out`; without one, the scores are the training part's."""
-    from auv_envs.evaluation.figures import confusion_figure, pixels_of
+    from auv_envs.evaluation.reports.figures import confusion_figure, pixels_of
 
     part, judged = ("train", training) if held_out is None else ("validation", held_out)
     if held_out is None and len(training) > _JUDGED_TRAINING_CASES:
@@ -118,8 +118,8 @@ def train(
         training, held_out = hold_out(training, holdout, seed)
     elif dataset.has_test:
         held_out = dataset.test
-    store.claim(out, overwrite)
-    with store.replacing_events(out), Tracker(out, on_progress) as tracker:
+    run_folder.claim(out, overwrite)
+    with run_folder.replacing_events(out), Tracker(out, on_progress) as tracker:
         run, _ = fit_run(name, model, dataset, training, held_out, tracker)
         run.save(out, overwrite)
     return run

@@ -18,8 +18,8 @@ import joblib
 from threadpoolctl import threadpool_limits
 
 from auv_envs.errors import InputError
-from auv_envs.evaluation import store
 from auv_envs.source import source_digest
+from auv_envs.training import run_folder
 
 OUTCOME = "outcome.json"
 _PATIENCE = 3600  # s, for a batch queue to start a worker
@@ -84,9 +84,9 @@ def _place(job: Job, out: Path) -> tuple[Path, str]:
 
 def _work(job: Job, folder: Path, key: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    with store.replacing_events(folder):
+    with run_folder.replacing_events(folder):
         outcome = {"key": key, **job.work(folder)}
-        store.write_atomically(folder / OUTCOME, store.to_json(outcome).encode())
+        run_folder.write_atomically(folder / OUTCOME, run_folder.to_json(outcome).encode())
 
 
 def run_jobs(
@@ -140,6 +140,8 @@ def _on_cluster(waiting: Waiting, scheduler: str) -> Iterator[None]:
         for index, files in pool(tasks):
             folder = waiting[index][1]
             folder.mkdir(parents=True, exist_ok=True)
-            for name in sorted(files, key=lambda name: (name == OUTCOME, name == store.MANIFEST)):
-                store.write_atomically(folder / Path(name).name, files[name])
+            for name in sorted(
+                files, key=lambda name: (name == OUTCOME, name == run_folder.MANIFEST)
+            ):
+                run_folder.write_atomically(folder / Path(name).name, files[name])
             yield

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from auv_envs.data.schema import Schema
 from auv_envs.data.transforms.residuals import residuals_of
-from auv_envs.evaluation.figures import colour, literal, panels
+from auv_envs.evaluation.reports.figures import colour, literal, panels
 from auv_envs.vehicle.columns import RESIDUALS, SERVOS
 
 _UNITS = {"depth": "m"} | dict.fromkeys("uvw", "m/s") | dict.fromkeys("pqr", "°/s")

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from auv_envs.data.cases import Collection, as_collection, with_frames_read
+from auv_envs.diagnosis.online import Watch, WindowWatch
+from auv_envs.diagnosis.timeline import combine, window_starts
+from auv_envs.diagnosis.verdicts import UNKNOWN, Verdict
 from auv_envs.errors import InputError
-from auv_envs.evaluation.estimator import Arrays, Estimator
-from auv_envs.evaluation.timeline import combine, window_starts
-from auv_envs.evaluation.tracking import Tracker
-from auv_envs.evaluation.verdicts import UNKNOWN, Verdict
-from auv_envs.evaluation.watches import Watch, WindowWatch
+from auv_envs.training.estimator import Arrays, Estimator
+from auv_envs.training.tracker import Tracker
 
 LONG = 1.6  # times the usual training case; a longer log is judged as a timeline
 _SAMPLE_WINDOW = 200  # rows, for a model that was trained on single samples

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.evaluation.estimator import Arrays
+from auv_envs.training.estimator import Arrays
 
 
 def export_layers(modules: Iterable[Any]) -> dict[str, np.ndarray]:

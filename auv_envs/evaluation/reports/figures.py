@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from auv_envs.evaluation.metrics import Scores
 from auv_envs.evaluation.statistics import mean_interval
-from auv_envs.evaluation.tracking import REWARD
+from auv_envs.training.tracker import REWARD
 
 Curve = Sequence[Sequence[float]]  # (step, value) pairs
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from auv_envs.data.schema import Dialect, Schema
+from auv_envs.diagnosis.diagnoser import Diagnoser
+from auv_envs.diagnosis.registry import make_model
+from auv_envs.diagnosis.verdicts import Verdict
 from auv_envs.errors import InputError
-from auv_envs.evaluation import store
-from auv_envs.evaluation.diagnoser import Diagnoser
-from auv_envs.evaluation.estimator import Estimator
-from auv_envs.evaluation.registry import make_model
-from auv_envs.evaluation.verdicts import Verdict
+from auv_envs.training import run_folder
+from auv_envs.training.estimator import Estimator
 
 
 def settings_of(model: Estimator) -> dict[str, Any]:
@@ -57,7 +57,7 @@ class Run:
             raise InputError(
                 f"{self.name} cannot give its arrays; it can be compared but not saved"
             )
-        store.claim(Path(folder), overwrite)
+        run_folder.claim(Path(folder), overwrite)
         fields = {
             "model": self.name,
             "seed": self.model.random_state,
@@ -68,11 +68,11 @@ class Run:
             "schema": self.model.schema and self.model.schema.to_dict(),
             "trained_on": sorted(self.trained_on),
         }
-        store.save(Path(folder), "diagnoser", fields, self.model.arrays_)
+        run_folder.save(Path(folder), "diagnoser", fields, self.model.arrays_)
 
     @staticmethod
     def load(folder: str | Path) -> "Run":
-        with store.opened(Path(folder), "diagnoser") as (fields, arrays):
+        with run_folder.opened(Path(folder), "diagnoser") as (fields, arrays):
             schema = fields["schema"] and Schema.from_dict(fields["schema"])
             model = make_model(fields["model"], schema=schema, **fields["parameters"])
             model.restore(fields["classes"], arrays)

@@ -8,8 +8,8 @@ import numpy as np
 from auv_envs.data.cases import Collection
 from auv_envs.data.transforms.rows import rows_of
 from auv_envs.data.transforms.scaling import LIMIT, Scaler
-from auv_envs.evaluation.diagnoser import Diagnoser
-from auv_envs.evaluation.tracking import Tracker
+from auv_envs.diagnosis.diagnoser import Diagnoser
+from auv_envs.training.tracker import Tracker
 from auv_envs.vehicle.columns import COLUMNS
 
 _BLOCK = 4096  # rows judged at once; a block's activations stay in the cache

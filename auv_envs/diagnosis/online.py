@@ -9,7 +9,7 @@ import numpy as np
 from auv_envs.data.schema import Schema, is_normal
 from auv_envs.data.transforms.gaps import resample
 from auv_envs.data.transforms.residuals import from_log
-from auv_envs.evaluation.verdicts import UNKNOWN, Finding, Verdict
+from auv_envs.diagnosis.verdicts import UNKNOWN, Finding, Verdict
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from auv_envs.evaluation.report import Picture, Report, Table
+from auv_envs.evaluation.reports.report import Picture, Report, Table
 
 if TYPE_CHECKING:
     from auv_envs.evaluation.comparison import Comparison
@@ -94,7 +94,7 @@ def recall_table(comparison: "Comparison") -> Table:
 
 
 def comparison_report(comparison: "Comparison") -> Report:
-    from auv_envs.evaluation import figures
+    from auv_envs.evaluation.reports import figures
 
     scores = {label: comparison.scores(label) for label in comparison.fits}
     report = Report(f"Diagnosers on {comparison.data}", results=comparison.rows)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from auv_envs.evaluation.store import to_json
+from auv_envs.training.run_folder import to_json
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from auv_envs.data.schema import is_normal
-from auv_envs.evaluation.verdicts import UNKNOWN, Stretch, Verdict
+from auv_envs.diagnosis.verdicts import UNKNOWN, Stretch, Verdict
 
 
 def window_starts(steps: int, window: int) -> np.ndarray:

@@ -3,8 +3,8 @@
 from importlib.metadata import entry_points
 from typing import Any
 
+from auv_envs.diagnosis.diagnoser import Diagnoser
 from auv_envs.errors import InputError
-from auv_envs.evaluation.diagnoser import Diagnoser
 
 GROUP = "auvdiag.models"
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from auv_envs.data.readers.csv_table import column_key
 from auv_envs.data.readers.time_column import clock_among, stated_unit
+from auv_envs.diagnosis.online import Alarm
+from auv_envs.diagnosis.runs import Run
 from auv_envs.errors import InputError
-from auv_envs.evaluation.runs import Run
-from auv_envs.evaluation.watches import Alarm
 
 _BATCH_SECONDS, _BATCH_ROWS = 0.24, 1000  # single rows wait this long, and are weighed together
 _FIRST_ROWS = 10  # on which the clock is checked

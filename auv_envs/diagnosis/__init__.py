@@ -1,0 +1,1 @@
+"""The contract of a diagnoser, its verdicts and alarms, the monitor and saved runs."""

@@ -1,0 +1,1 @@
+"""What diagnosers and policies share: parameters, seeds, logging and the run folder."""
