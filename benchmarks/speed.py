@@ -25,7 +25,7 @@ from auv_envs.data import Cases, load_dataset, remove_at_random
 from auv_envs.data.datasets.splits import hold_out
 from auv_envs.evaluation import Tracker, make_model, score_agent
 from classifiers import MCFCNN, RFMICE
-from classifiers.convolutional import PAPER_CHANNELS
+from classifiers.networks.convolutional import PAPER_CHANNELS
 
 GOAL, LONGEST = 0.97, 200_000  # accuracy, and steps in which the stock set-up may reach it
 

@@ -11,8 +11,8 @@ from auv_envs.diagnosis.online import Watch
 from auv_envs.diagnosis.verdicts import Verdict
 from auv_envs.training.estimator import Arrays
 from auv_envs.training.tracker import Tracker
-from classifiers.bp import BP
-from classifiers.series import SeriesDiagnoser
+from classifiers.interval_ridge.diagnoser import SeriesDiagnoser
+from classifiers.networks.bp import BP
 
 SERIES, BLADES, SAMPLES = range(3)  # as runs store them
 
@@ -38,14 +38,14 @@ class Auto(Diagnoser):
             return SeriesDiagnoser(**self.get_params())
         if which == SAMPLES:
             return BP(width=256, schema=self.schema, random_state=self.random_state)
-        from classifiers.blades import BladeDiagnoser
+        from classifiers.model_based.diagnoser import BladeDiagnoser
 
         return BladeDiagnoser(schema=self.schema, random_state=self.random_state)
 
     def _fit(self, X: Collection, labels: np.ndarray, tracker: Tracker) -> None:
         which = SAMPLES if self.usual_steps_ == 1 else SERIES
         if which == SERIES and self.schema is not None and self.schema.is_xrudder_log:
-            from classifiers.explanations import can_name
+            from classifiers.model_based.posterior import can_name
 
             which = BLADES if can_name(self.classes_) else SERIES
         self.method_ = self._method(which)

@@ -18,9 +18,9 @@ from auv_envs.evaluation.metrics import Scores
 from auv_envs.evaluation.reports import figures
 from auv_envs.evaluation.reports.report import Picture, Report, Table
 from auv_envs.evaluation.reports.summaries import accuracy_table
-from classifiers.convolutional import PAPER_CHANNELS
-from classifiers.imputers import KNNImputer, LinearImputer, MeanImputer
-from classifiers.rf_mice import RFMICE
+from classifiers.imputation.imputers import KNNImputer, LinearImputer, MeanImputer
+from classifiers.imputation.rf_mice import RFMICE
+from classifiers.networks.convolutional import PAPER_CHANNELS
 
 from . import output
 from .recipe import Plan

@@ -12,8 +12,8 @@ from torch.nn import functional
 from auv_envs.data import remove_at_random
 from auv_envs.data.schema import HAIZHE
 from classifiers import MCFCNN, RFMICE
-from classifiers.svm import class_scores, export_machine
-from classifiers.trees import export_trees, tree_probabilities
+from classifiers.baselines.svm import class_scores, export_machine
+from classifiers.baselines.trees import export_trees, tree_probabilities
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from sklearn.metrics import r2_score
 
 from auv_envs.data import load_dataset, remove_at_random
 from classifiers import RFMICE, AutoregressiveImputer, KNNImputer, LinearImputer, MeanImputer
-from classifiers.forest import forest_predict
+from classifiers.imputation.forest import forest_predict
 
 IMPUTERS = [
     RFMICE(n_estimators=3),

@@ -16,7 +16,7 @@ from auv_envs.estimation.signature_filter import NOISE_MEMORY, UNUSED, WINDOW, b
 from auv_envs.vehicle.columns import COLUMNS
 from auv_envs.vehicle.description import RATE
 from auv_envs.vehicle.faults import KINDS
-from classifiers.explanations import LABELS, Explanations
+from classifiers.model_based.posterior import LABELS, Explanations
 
 # A fault that has shown is named once its label is this sure; the bar falls as time passes.
 _WAITS, _SURE = (0.4, 0.5, 4.0, 15.0), (2.0, 0.998, 0.98, 0.7)

@@ -8,7 +8,7 @@ from auv_envs.data.cases import Collection
 from auv_envs.data.transforms.scaling import Scaler
 from auv_envs.diagnosis.diagnoser import Diagnoser
 from auv_envs.training.tracker import Tracker
-from classifiers.trees import export_trees, tree_probabilities
+from classifiers.baselines.trees import export_trees, tree_probabilities
 
 
 @dataclass(kw_only=True, eq=False)

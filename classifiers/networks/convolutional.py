@@ -17,7 +17,7 @@ from auv_envs.errors import InputError
 from auv_envs.training.perceptron import softmax
 from auv_envs.training.seeding import seeded
 from auv_envs.training.tracker import Tracker
-from classifiers.supervised import train_network
+from classifiers.networks.supervised import train_network
 
 PAPER_CHANNELS = ("depth", "press", "roll", "pitch", "yaw", "w_row", "w_pitch", "w_yaw")
 _PREFIX = "network."
@@ -96,7 +96,7 @@ class ConvolutionalDiagnoser(Diagnoser):
         needed = self._needed_channels()
         dives: Any = [case[needed, : self.length] for case in X]
         if any(np.isnan(dive).any() for dive in dives):
-            from classifiers.rf_mice import RFMICE
+            from classifiers.imputation.rf_mice import RFMICE
 
             dives = RFMICE(random_state=self.random_state, fill_value=None).transform(dives)
         steps = np.arange(self.length)

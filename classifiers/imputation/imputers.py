@@ -11,7 +11,7 @@ from auv_envs.data.transforms.gaps import interpolate, unwrapped, wrapped_like
 from auv_envs.data.transforms.scaling import Scaler
 from auv_envs.errors import InputError
 from auv_envs.training.estimator import Estimator
-from classifiers.autoregression import ORDER, ROUNDS, Autoregression
+from classifiers.imputation.autoregression import ORDER, ROUNDS, Autoregression
 
 
 @dataclass(kw_only=True, eq=False)

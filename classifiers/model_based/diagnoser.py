@@ -26,8 +26,8 @@ from auv_envs.training.perceptron import softmax
 from auv_envs.training.tracker import Tracker
 from auv_envs.vehicle.columns import COLUMNS
 from auv_envs.vehicle.description import RATE
-from classifiers.blade_analysis import LEAST_SECONDS, Analysis, analyse
-from classifiers.explanations import LABELS, can_name, spelled
+from classifiers.model_based.offline import LEAST_SECONDS, Analysis, analyse
+from classifiers.model_based.posterior import LABELS, can_name, spelled
 
 CONFIDENT = 0.8
 LEAST_LOSS = 0.3
@@ -137,7 +137,7 @@ class BladeDiagnoser(Diagnoser):
         return _MISFIT if (evidence.changes > MAX_NOISE * self.arrays_["noise"]).any() else None
 
     def watch(self) -> Watch:
-        from classifiers.blade_watch import BladeWatch
+        from classifiers.model_based.online import BladeWatch
 
         assert self.schema is not None
         return BladeWatch(self.schema, self.model_, self.diagnose, self._other_vehicle)

@@ -10,8 +10,8 @@ from auv_envs.compiled.jit import in_shares
 from auv_envs.compiled.randomness import draw_seed
 from auv_envs.data.cases import Collection, as_collection
 from auv_envs.training.seeding import seeded_clone
-from classifiers.forest import forest_predict
-from classifiers.imputers import Imputer
+from classifiers.imputation.forest import forest_predict
+from classifiers.imputation.imputers import Imputer
 
 
 @dataclass(kw_only=True, eq=False)

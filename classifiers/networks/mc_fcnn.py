@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from torch import nn
 
-from classifiers.convolutional import ConvolutionalDiagnoser, pooled_head, same_convolution
+from classifiers.networks.convolutional import ConvolutionalDiagnoser, pooled_head, same_convolution
 
 
 @dataclass(kw_only=True, eq=False)

@@ -28,7 +28,7 @@ class BP(RowDiagnoser):
     def _fit_rows(self, rows: np.ndarray, labels: np.ndarray, tracker: Tracker) -> None:
         from torch import nn
 
-        from classifiers.supervised import train_network
+        from classifiers.networks.supervised import train_network
 
         with seeded(self.random_state):
             network = nn.Sequential(

@@ -13,10 +13,10 @@ from auv_envs.diagnosis.verdicts import Clue, Verdict
 from auv_envs.errors import InputError
 from auv_envs.training.estimator import Arrays
 from auv_envs.training.tracker import Tracker
-from classifiers.autoregression import Autoregression
-from classifiers.calibration import Calibration, fit_on_copies
-from classifiers.intervals import Intervals, plain
-from classifiers.kernel_ridge import KernelRidge
+from classifiers.imputation.autoregression import Autoregression
+from classifiers.interval_ridge.calibration import Calibration, fit_on_copies
+from classifiers.interval_ridge.intervals import Intervals, plain
+from classifiers.interval_ridge.kernel_ridge import KernelRidge
 
 # Training dives are copied with these shares missing. A judge serves dives up to its share of
 # gaps, learns from some of the copies, and is calibrated on the last of them.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from auv_envs.training.perceptron import softmax
-from classifiers.kernel_ridge import KernelRidge
+from classifiers.interval_ridge.kernel_ridge import KernelRidge
 
 _FOLDS = 5
 _FAR_OUT, _UTTERLY_STRANGE = 0.02, 1000.0

@@ -16,7 +16,7 @@ from auv_envs.estimation.momentum_regression import (
     FIRST_FAULT,
 )
 from auv_envs.estimation.signature_filter import NOISE_MEMORY, WINDOW, blank_evidence, take_log
-from classifiers.explanations import Explanations
+from classifiers.model_based.posterior import Explanations
 
 LEAST_SECONDS = 2.0
 LATE_ONSET_ODDS = 1e-3  # of a fault that begins at one given moment, against one from the start

@@ -1,0 +1,1 @@
+"""RF-MICE and the other imputers."""

@@ -1,0 +1,1 @@
+"""Classifies labelled dives of any vehicle by kernel ridge regression on interval features."""

@@ -1,0 +1,1 @@
+"""Names the failing part from the vehicle's physics."""

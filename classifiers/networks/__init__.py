@@ -1,0 +1,1 @@
+"""The papers' neural networks: MC-FCNN, CNN, FCN, ResNet and BP."""
