@@ -5,7 +5,7 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
-        "control": ["PolicyRun", "train_policy"],
+        "policy_run": ["PolicyRun", "train_policy"],
         "diagnosers": ["DQND", "QuizAgent"],
         "dropout_policy": ["DQNDPolicy"],
         "vec_env": ["SB3VecEnv"],

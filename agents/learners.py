@@ -54,7 +54,7 @@ class Learner(Estimator, abc.ABC):
         """
         from torch import nn
 
-        from agents.training import Training
+        from agents.sb3_callback import Training
         from agents.vec_env import SB3VecEnv
 
         def checkpoint(step: int) -> None:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from . import options, output
-from .wording import describe
+from auvdiag_cli import options, output
+from auvdiag_cli.verdict_text import describe
 
 MISSING = 0.2
 

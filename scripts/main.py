@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import demo, diagnosis, logs, output, policy, reproduce
+from auvdiag_cli import demo, diagnose, output, policy, reproduce, train
 
 app = typer.Typer(
     help="Tell what is wrong with an autonomous underwater vehicle.",
@@ -15,16 +15,16 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
-    diagnosis.simulate,
-    diagnosis.train,
-    diagnosis.evaluate,
-    diagnosis.compare,
-    logs.diagnose,
-    logs.monitor,
+    train.simulate,
+    train.train,
+    train.evaluate,
+    train.compare,
+    diagnose.diagnose,
+    diagnose.monitor,
     reproduce.reproduce,
-    logs.plot,
-    diagnosis.vehicle,
-    diagnosis.models,
+    diagnose.plot,
+    train.vehicle,
+    train.models,
 ):
     app.command()(command)
 app.add_typer(policy.app, name="policy")

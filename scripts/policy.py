@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from . import options, output
+from auvdiag_cli import options, output
 
 app = Typer(help="Train and score policies on the environments.", rich_markup_mode=None)
 Env = Annotated[str, Option(metavar="ID", help="An environment's ID.")]
@@ -30,8 +30,8 @@ def train(
     as_json: options.AsJson = False,
 ) -> None:
     """Train with the tuned settings, save the run, and score it on the evaluation episodes."""
-    from agents.contest import Contest
-    from agents.control import train_policy
+    from agents.policy_comparison import Contest
+    from agents.policy_run import train_policy
 
     with output.progress_bar(f"Training {algorithm} on {env}") as on_progress:
         run = train_policy(
@@ -64,7 +64,7 @@ def compare(
     as_json: options.AsJson = False,
 ) -> None:
     """Score algorithms on one step budget, saved runs and scripts, all on the same episodes."""
-    from agents.contest import compare_policies
+    from agents.policy_comparison import compare_policies
 
     out = out or Path("runs", f"compare-{env}")
     with output.progress_bar(f"Comparing {', '.join(names)} on {env}") as on_progress:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from . import options, output
+from auvdiag_cli import options, output
 
 
 def reproduce(
@@ -27,8 +27,7 @@ def reproduce(
     """Give a paper's tables and figures, ours beside theirs."""
     from auv_envs import InputError, Vehicle
     from auv_envs.data import load_dataset
-
-    from .recipe import Plan
+    from auvdiag_cli.recipes.plan import Plan
 
     if (data is None) != (paper == "dqn-d"):
         raise InputError("mc-fcnn needs --data, a folder of Haizhe's dives, and dqn-d takes none")
@@ -38,13 +37,13 @@ def reproduce(
         out, quick, repeats, seed, options.parse_settings(settings), device, workers, scheduler
     )
     if data is None:
-        from . import recipe_dqn_d
+        from auvdiag_cli.recipes import dqn_d
 
-        report = recipe_dqn_d.reproduce(plan, Vehicle.load(vehicle))
+        report = dqn_d.reproduce(plan, Vehicle.load(vehicle))
     else:
-        from . import recipe_mc_fcnn
+        from auvdiag_cli.recipes import mc_fcnn
 
-        report = recipe_mc_fcnn.reproduce(plan, load_dataset(data))
+        report = mc_fcnn.reproduce(plan, load_dataset(data))
     if quick:
         report.blocks.insert(0, "Quick mode: nothing here is trained to convergence.")
     page = report.write(out)

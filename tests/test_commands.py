@@ -10,7 +10,7 @@ import pytest
 from conftest import tones, write_dives
 
 from auv_envs.data.schema import HAIZHE
-from auvdiag_cli.recipe_dqn_d import dropout_verdict
+from auvdiag_cli.recipes.dqn_d import dropout_verdict
 
 
 def process(*arguments, cwd):

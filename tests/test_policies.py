@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from agents import PolicyRun, SB3VecEnv
-from agents.corrections import Corrections
+from agents.autopilot_correction import Corrections
 from agents.learners import LEARNERS
 from auv_envs import Autopilot
 from auv_envs.evaluation import rollouts, score_policy
@@ -63,7 +63,7 @@ def test_a_function_of_one_observation_meets_the_same_episodes(monkeypatch):
 
 
 def test_a_policy_is_trained_saved_and_compared(cli, remus, monkeypatch):
-    monkeypatch.setattr("agents.training.CHECKPOINTS", 1)
+    monkeypatch.setattr("agents.sb3_callback.CHECKPOINTS", 1)
     Path("cross.toml").write_text(
         cli("vehicle").replace("45.0, 135.0, 225.0, 315.0", "0, 90, 180, 270"), "utf-8"
     )

@@ -8,9 +8,8 @@ from typing import Any
 from auv_envs.data.cases import Dataset
 from auv_envs.evaluation.comparison import Comparison, Entrant, compare, entrants_with
 from auv_envs.evaluation.jobs import folder_name
-
-from . import output
-from .options import on_device
+from auvdiag_cli import output
+from auvdiag_cli.options import on_device
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from . import options, output
-from .wording import describe, describe_alarm
+from auvdiag_cli import options, output
+from auvdiag_cli.verdict_text import describe, describe_alarm
 
 
 def diagnose(

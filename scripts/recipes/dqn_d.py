@@ -17,9 +17,8 @@ from auv_envs.evaluation.statistics import mean_interval
 from auv_envs.training.tracker import REWARD
 from auv_envs.vehicle.columns import RESIDUALS
 from auv_envs.vehicle.description import Vehicle
-
-from . import output
-from .recipe import Plan
+from auvdiag_cli import output
+from auvdiag_cli.recipes.plan import Plan
 
 DROPOUTS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
 MODELS = ("dqn-d", "bp-128", "bp-256", "bp-512", "svm-linear", "svm-poly", "svm-rbf")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from . import options, output
+from auvdiag_cli import options, output
 
 
 def simulate(

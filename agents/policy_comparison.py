@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from agents.control import PolicyRun, fit_policy, tuned_settings
 from agents.learners import LEARNERS
+from agents.policy_run import PolicyRun, fit_policy, tuned_settings
 from auv_envs.envs.scripted_policies import SCRIPTS
 from auv_envs.errors import InputError
 from auv_envs.evaluation.comparison import share_settings

@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from agents.corrections import Corrections, corrected
+from agents.autopilot_correction import Corrections, corrected
 from agents.learners import LEARNERS, Layers, Learner
 from auv_envs.diagnosis.runs import settings_of
 from auv_envs.envs.scripted_policies import Autopilot

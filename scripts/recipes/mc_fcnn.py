@@ -18,12 +18,11 @@ from auv_envs.evaluation.metrics import Scores
 from auv_envs.evaluation.reports import figures
 from auv_envs.evaluation.reports.report import Picture, Report, Table
 from auv_envs.evaluation.reports.summaries import accuracy_table
+from auvdiag_cli import output
+from auvdiag_cli.recipes.plan import Plan
 from classifiers.imputation.imputers import KNNImputer, LinearImputer, MeanImputer
 from classifiers.imputation.rf_mice import RFMICE
 from classifiers.networks.convolutional import PAPER_CHANNELS
-
-from . import output
-from .recipe import Plan
 
 MODELS = ("mc-fcnn", "cnn", "fcn", "resnet")
 QUICK = {"epochs": 15, "max_updates": 200}

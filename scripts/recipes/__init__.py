@@ -1,0 +1,1 @@
+"""One recipe for each paper, which repeats its experiments."""
