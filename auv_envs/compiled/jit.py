@@ -1,10 +1,8 @@
 """Numba compilation with a disk cache that cannot serve stale physics."""
 
 import functools
-import itertools
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -20,9 +18,6 @@ Vector: TypeAlias = tuple[float, ...]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _config: Any = numba.config  # its settings are made at run time
-
-# The cores that this process may use; joblib lowers it in its workers.
-THREADS: int = _config.NUMBA_NUM_THREADS
 
 # Kernels allocate nothing, so they run without reference counts, which would dominate small loops.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
@@ -60,22 +55,3 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Mark a function for use inside kernels. Called from Python, it runs uncompiled."""
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
-
-
-@functools.cache
-def _helpers(process: int) -> ThreadPoolExecutor:
-    """Per process, as threads do not survive a fork. Numba's own pool would forbid forking."""
-    return ThreadPoolExecutor(max(THREADS - 1, 1))
-
-
-def in_shares(work: Callable[[int, int], None], count: int, least: int = 1, lead: int = 0) -> None:
-    """Call `work(first, end)` on consecutive shares of `range(count)`, one per thread.
-
-    The calling thread takes `lead` items more than the others.
-    """
-    shares = max(1, min(THREADS, count // least))
-    edges = [0, *(lead + (count - lead) * (share + 1) // shares for share in range(shares))]
-    others = [_helpers(os.getpid()).submit(work, *span) for span in itertools.pairwise(edges[1:])]
-    work(0, edges[1])
-    for other in others:
-        other.result()

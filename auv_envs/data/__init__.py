@@ -5,7 +5,8 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
-        "cases": ["Cases", "Dataset"],
+        "cases": ["Cases"],
+        "datasets.dataset": ["Dataset"],
         "datasets.catalogue": ["load_dataset"],
         "transforms.gaps": ["interpolate", "remove_at_random"],
         "readers.schema_detection": ["infer_schema"],

@@ -1,8 +1,7 @@
-"""Labelled cases, and data sets made of them."""
+"""Dives as arrays, and labelled cases made of them."""
 
-import functools
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -13,6 +12,14 @@ from auv_envs.errors import InputError
 
 # (cases, channels, steps), or a list of (channels, steps) arrays of unequal length.
 Collection: TypeAlias = np.ndarray | list[np.ndarray]
+
+
+class DiveList(list[np.ndarray]):
+    """Dives that carry their schema from one step of a scikit-learn pipeline to the next."""
+
+    def __init__(self, dives: Iterable[np.ndarray], schema: Schema) -> None:
+        super().__init__(dives)
+        self.schema = schema
 
 
 def as_collection(X: Any) -> Collection:
@@ -41,19 +48,6 @@ def _floats(values: Any) -> np.ndarray:
     return array if array.dtype in (np.float32, np.float64) else array.astype(np.float64)
 
 
-def with_frames_read(X: Any, schema: Schema | None) -> tuple[Any, Schema | None]:
-    """A list of DataFrames as arrays, read like log files; they give a schema if there is none."""
-    if hasattr(X, "columns"):
-        raise InputError("one DataFrame is one dive; pass a list of them")
-    if not (isinstance(X, list | tuple) and X and hasattr(X[0], "columns")):
-        return X, schema
-    from auv_envs.data.readers.logs import read_log
-    from auv_envs.data.readers.schema_detection import infer_schema
-
-    schema = schema or infer_schema(X)
-    return [read_log(frame, schema) for frame in X], schema
-
-
 def same_form(cases: Iterable[np.ndarray], like: Collection) -> Collection:
     return list(cases) if isinstance(like, list) else np.stack(list(cases))
 
@@ -76,7 +70,6 @@ class Cases:
 
     @staticmethod
     def of_dives(X: Any, y: Any, schema: Schema | None = None, names: Any = None) -> "Cases":
-        X, schema = with_frames_read(X, schema)
         X = as_collection(X)
         if len(X) != len(y):
             raise InputError(f"X has {len(X)} cases and y has {len(y)} labels")
@@ -94,50 +87,3 @@ class Cases:
         X = [self.X[index] for index in at] if isinstance(self.X, list) else self.X[at]
         groups = None if self.groups is None else self.groups[at]
         return Cases(X, self.y[at], self.schema, self.dives[at], self.names[at], groups)
-
-
-class Dataset:
-    """A training part and, where the data comes with one, a test part. Each loads when used."""
-
-    def __init__(
-        self,
-        name: str,
-        classes: Iterable[Any],
-        train: Callable[[], Cases] | None,
-        test: Callable[[], Cases] | None = None,
-        *,
-        shares_dives: bool = False,
-    ) -> None:
-        self.name = name
-        self.classes = tuple(classes)  # in the order of tables and of the quiz's actions
-        self.shares_dives = shares_dives  # both parts hold samples of the same dives
-        self.has_test = test is not None
-        self._parts = {"train": train, "test": test}
-
-    @staticmethod
-    def from_arrays(
-        X: Any, y: Any, X_test: Any = None, y_test: Any = None, schema: Schema | None = None
-    ) -> "Dataset":
-        train = Cases.of_dives(X, y, schema)
-        test = None if X_test is None else Cases.of_dives(X_test, y_test, train.schema)
-        labels = train.y if test is None else np.concatenate([train.y, test.y])
-        return Dataset(
-            "arrays",
-            np.unique(labels).tolist(),
-            lambda: train,
-            None if test is None else lambda: test,
-        )
-
-    def _load(self, part: str) -> Cases:
-        load = self._parts[part]
-        if load is None:
-            raise InputError(f"{self.name} has no {part} part")
-        return load()
-
-    @functools.cached_property
-    def train(self) -> Cases:
-        return self._load("train")
-
-    @functools.cached_property
-    def test(self) -> Cases:
-        return self._load("test")

@@ -6,7 +6,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from auv_envs.data.cases import Collection, as_collection, with_frames_read
+from auv_envs.data.cases import Collection
+from auv_envs.data.readers.frames import as_arrays
 from auv_envs.diagnosis.online import Watch, WindowWatch
 from auv_envs.diagnosis.timeline import combine, window_starts
 from auv_envs.diagnosis.verdicts import UNKNOWN, Verdict
@@ -56,8 +57,7 @@ class Diagnoser(Estimator, abc.ABC):
 
     def fit(self, X: Any, y: Any, tracker: Tracker | None = None) -> Self:
         self.check_params()
-        X, self.schema = with_frames_read(X, self.schema)
-        X = as_collection(X)
+        X, self.schema = as_arrays(X, self.schema)
         if np.shape(y) != (len(X),):
             raise InputError(f"X has {len(X)} cases, but y has shape {np.shape(y)}")
         classes, labels = np.unique(y, return_inverse=True)
@@ -88,7 +88,7 @@ class Diagnoser(Estimator, abc.ABC):
             from sklearn.exceptions import NotFittedError
 
             raise NotFittedError(f"fit this {type(self).__name__} first")
-        X = as_collection(with_frames_read(X, self.schema)[0])
+        X = as_arrays(X, self.schema)[0]
         if len(X[0]) != self.n_channels_:
             raise InputError(f"X has {len(X[0])} channels; the model has {self.n_channels_}")
         return X

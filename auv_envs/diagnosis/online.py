@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from auv_envs.data.schema import Schema, is_normal
-from auv_envs.data.transforms.gaps import resample
+from auv_envs.data.transforms.resampling import resample
 from auv_envs.data.transforms.residuals import from_log
 from auv_envs.diagnosis.verdicts import UNKNOWN, Finding, Verdict
 

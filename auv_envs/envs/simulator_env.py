@@ -9,7 +9,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from auv_envs.compiled.jit import Record, in_shares
+from auv_envs.compiled.jit import Record
+from auv_envs.compiled.threads import in_shares
 from auv_envs.envs.rendering import METADATA, painters_for
 from auv_envs.envs.vector import NativeVectorEnv, reseed
 from auv_envs.errors import InputError

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.data.cases import Cases, Dataset
+from auv_envs.data.cases import Cases
 from auv_envs.data.datasets.conditions import under
+from auv_envs.data.datasets.dataset import Dataset
 from auv_envs.data.datasets.splits import FOLDS, Split, splits_of
 from auv_envs.diagnosis.diagnoser import Diagnoser
 from auv_envs.diagnosis.registry import make_model

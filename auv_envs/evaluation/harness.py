@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.data.cases import Cases, Dataset
+from auv_envs.data.cases import Cases
 from auv_envs.data.datasets.catalogue import load_dataset
 from auv_envs.data.datasets.conditions import under
+from auv_envs.data.datasets.dataset import Dataset
 from auv_envs.data.datasets.splits import hold_out
 from auv_envs.data.schema import Schema, is_normal
 from auv_envs.data.transforms.residuals import from_log
@@ -137,7 +138,7 @@ def evaluate(
     """Score the test part, or a folder without one, leaving out every dive that was trained on.
 
     `missing` is the share of cells to remove first, in the channels `missing_in` or in all.
-    `conditions` are applied after that, in order; `auv_envs.data.datasets.conditions` has their forms.
+    `conditions` are applied after that, in order; their forms are those of `--under`.
     """
     run = run if isinstance(run, Run) else Run.load(run)
     dataset = load_dataset(data, vehicle=run.schema.vehicle, schema=run.schema.logged)

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from auv_envs.compiled.jit import Record, in_shares, kernel
+from auv_envs.compiled.jit import Record, kernel
 from auv_envs.compiled.randomness import uniform
+from auv_envs.compiled.threads import in_shares
 from auv_envs.errors import InputError
 from auv_envs.vehicle.autopilot import steer, track_errors
 from auv_envs.vehicle.columns import COLUMNS, PITCH, Q, R

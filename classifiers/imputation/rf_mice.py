@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.compiled.jit import in_shares
 from auv_envs.compiled.randomness import draw_seed
+from auv_envs.compiled.threads import in_shares
 from auv_envs.data.cases import Collection, as_collection
 from auv_envs.training.seeding import seeded_clone
 from classifiers.imputation.forest import forest_predict

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.compiled.jit import Record, in_shares
+from auv_envs.compiled.jit import Record
+from auv_envs.compiled.threads import in_shares
 from auv_envs.data.cases import Collection
 from auv_envs.data.transforms.residuals import bridged_rows
 from auv_envs.diagnosis.diagnoser import Diagnoser

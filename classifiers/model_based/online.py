@@ -6,7 +6,8 @@ import numpy as np
 
 from auv_envs.compiled.jit import Record
 from auv_envs.data.schema import Schema
-from auv_envs.data.transforms.gaps import resample, values_at
+from auv_envs.data.transforms.gaps import values_at
+from auv_envs.data.transforms.resampling import resample
 from auv_envs.data.transforms.residuals import LONGEST_BRIDGE_SECONDS
 from auv_envs.diagnosis.online import Alarm
 from auv_envs.diagnosis.verdicts import UNKNOWN, Finding, Verdict

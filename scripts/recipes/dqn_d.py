@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.data.cases import Cases, Dataset
+from auv_envs.data.cases import Cases
 from auv_envs.data.datasets import simulated
+from auv_envs.data.datasets.dataset import Dataset
 from auv_envs.diagnosis.runs import Run
 from auv_envs.evaluation.comparison import Comparison, Entrant, Fit
 from auv_envs.evaluation.reports import figures

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from scipy.stats import gaussian_kde
 from sklearn.metrics import r2_score
 
-from auv_envs.data.cases import Cases, Collection, Dataset
+from auv_envs.data.cases import Cases, Collection
+from auv_envs.data.datasets.dataset import Dataset
 from auv_envs.data.schema import HAIZHE
 from auv_envs.data.transforms.gaps import remove_at_random
 from auv_envs.diagnosis.runs import Run

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from auv_envs.data.cases import Dataset
+from auv_envs.data.datasets.dataset import Dataset
 from auv_envs.evaluation.comparison import Comparison, Entrant, compare, entrants_with
 from auv_envs.evaluation.jobs import folder_name
 from auvdiag_cli import output

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from auv_envs.data.cases import Cases, Dataset
+from auv_envs.data.cases import Cases
+from auv_envs.data.datasets.dataset import Dataset
 from auv_envs.data.schema import PLAIN, Dialect, Schema
 from auv_envs.errors import InputError
 from auv_envs.vehicle.description import Vehicle

@@ -6,7 +6,8 @@ import numpy as np
 
 from auv_envs.data.cases import Cases
 from auv_envs.data.datasets.catalogue import load_dataset
-from auv_envs.data.transforms.gaps import remove_at_random, resample
+from auv_envs.data.transforms.gaps import remove_at_random
+from auv_envs.data.transforms.resampling import resample
 from auv_envs.errors import InputError
 
 FORMS = (

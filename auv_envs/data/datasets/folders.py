@@ -4,8 +4,9 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
-from auv_envs.data.cases import Cases, Dataset
+from auv_envs.data.cases import Cases
 from auv_envs.data.datasets.copies import without_copies
+from auv_envs.data.datasets.dataset import Dataset
 from auv_envs.data.datasets.labels import TABLE_NAMES, labelled_cases, read_labels
 from auv_envs.data.readers.csv_table import ARCHIVE_SUFFIXES
 from auv_envs.data.readers.logs import read_log, write_log

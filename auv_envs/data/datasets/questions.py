@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.data.cases import Dataset
 from auv_envs.data.datasets.catalogue import SIMULATED, load_dataset
+from auv_envs.data.datasets.dataset import Dataset
 from auv_envs.data.datasets.splits import hold_out
 from auv_envs.data.transforms.rows import rows_of
 from auv_envs.data.transforms.scaling import LIMIT, Scaler

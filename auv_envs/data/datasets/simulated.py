@@ -5,7 +5,8 @@ import math
 
 import numpy as np
 
-from auv_envs.data.cases import Cases, Dataset
+from auv_envs.data.cases import Cases
+from auv_envs.data.datasets.dataset import Dataset
 from auv_envs.data.schema import residual_schema, xrudder_schema
 from auv_envs.data.transforms.residuals import from_log
 from auv_envs.errors import InputError

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auv_envs.data.cases import Cases, Dataset
+from auv_envs.data.cases import Cases
+from auv_envs.data.datasets.dataset import Dataset
 from auv_envs.errors import InputError
 
 SEEDS, FOLDS, FOLD_REPEATS = 5, 5, 3

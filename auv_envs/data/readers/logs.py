@@ -12,7 +12,7 @@ import pandas as pd
 from auv_envs.data.readers import time_column
 from auv_envs.data.readers.csv_table import Table, read_table
 from auv_envs.data.schema import Dialect, Schema, is_tilt
-from auv_envs.data.transforms.gaps import resample
+from auv_envs.data.transforms.resampling import resample
 from auv_envs.data.transforms.residuals import from_log
 from auv_envs.errors import InputError
 from auv_envs.vehicle.columns import SERVOS

@@ -10,7 +10,7 @@ from auv_envs.data.readers import time_column
 from auv_envs.data.readers.csv_table import Table, column_key
 from auv_envs.data.readers.logs import Log, naming, table_of
 from auv_envs.data.schema import HAIZHE, PLAIN, Dialect, Schema, is_tilt, xrudder_schema
-from auv_envs.data.transforms.gaps import rate_of
+from auv_envs.data.transforms.resampling import rate_of
 from auv_envs.errors import InputError
 from auv_envs.vehicle.columns import COLUMNS
 from auv_envs.vehicle.description import Vehicle

@@ -1,4 +1,4 @@
-"""Making gaps, bridging them in time, and bringing rows to an even rate."""
+"""Making gaps in dives, and bridging them in time."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,9 +8,7 @@ import numpy as np
 from auv_envs.data.cases import Collection, as_collection, same_form
 from auv_envs.errors import InputError
 
-MAX_ROWS = 10_000_000
 _BURST = 20
-_HOLE = 3.5  # usual intervals; anything longer is missing data
 
 
 def remove_at_random(
@@ -92,37 +90,3 @@ def wrapped_like(angles: np.ndarray, logged: np.ndarray, period: float | None) -
         return angles
     least = 0 if logged.min() >= 0 else -period / 2
     return (angles - least) % period + least
-
-
-def rate_of(times: np.ndarray) -> float:
-    steps = np.diff(times)
-    return float(f"{1 / np.median(steps[steps > 0]):.4g}")
-
-
-def resample(
-    log: np.ndarray, times: np.ndarray, rate: float, periods: Sequence[float | None]
-) -> np.ndarray:
-    """The log at `rate`. Gaps stay gaps, and a hole in time becomes one."""
-    own_rate = rate_of(times)
-    if not 0.1 <= own_rate / rate <= 100:
-        raise InputError(
-            f"its times mean {own_rate:g} Hz, too far from the {rate:g} Hz needed; "
-            "give time in seconds"
-        )
-    positions = times * rate
-    if positions[-1] > min(MAX_ROWS, 1000 * len(times)):
-        jump = np.diff(times).argmax()
-        raise InputError(f"spans {times[-1]:g} s, with a jump after {times[jump]:g} s; split it")
-    grid = np.arange(int(positions[-1] + 0.02) + 1)
-    after = np.searchsorted(positions, grid - 0.02).clip(max=len(times) - 1)
-    result = log[:, after]
-    between = np.abs(positions[after] - grid) > 0.02  # other rows keep their exact values
-    if between.any():
-        after = after[between]
-        hole = times[after] - times[after - 1] > _HOLE / own_rate
-        for values, period, out in zip(log, periods, result, strict=True):
-            known = ~np.isnan(values)
-            if known.any():
-                bridged = values_at(grid[between], positions[known], values[known], period)
-                out[between] = np.where(hole | ~known[after] | ~known[after - 1], np.nan, bridged)
-    return result
