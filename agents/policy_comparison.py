@@ -15,14 +15,14 @@ from auv_envs.errors import InputError
 from auv_envs.evaluation.comparison import share_settings
 from auv_envs.evaluation.jobs import Job, code_digest, run_jobs
 from auv_envs.evaluation.reports.report import Picture, Report, Table
-from auv_envs.evaluation.rollouts import Rollouts, exam_of, score_policy
+from auv_envs.evaluation.rollouts import Rollouts, episode_set_of, score_policy
 from auv_envs.evaluation.statistics import mean_interval
 from auv_envs.training.tracker import REWARD, Tracker
 from auv_envs.vehicle.description import Vehicle
 
 
 @dataclass(frozen=True, eq=False)
-class Contest:
+class PolicyComparison:
     env_id: str
     steps: int | None  # that each algorithm trained for
     rollouts: dict[str, list[Rollouts]]  # one per seed
@@ -70,7 +70,7 @@ class Contest:
         return report
 
     def _tables(self) -> list[Table]:
-        formats = {"return": ".2f", **exam_of(self.env_id).formats}
+        formats = {"return": ".2f", **episode_set_of(self.env_id).formats}
         episodes = len(next(iter(self.rollouts.values()))[0].groups)
         groups = list(self.rows[0]["groups"])
         results = [
@@ -149,9 +149,9 @@ def compare_policies(
     seed: int = 0,
     workers: int | None = None,
     on_progress: Callable[[float], None] | None = None,
-) -> Contest:
+) -> PolicyComparison:
     """Every algorithm gets `steps`, by default the least of their tuned budgets."""
-    exam_of(env_id)
+    episode_set_of(env_id)
     names = list(dict.fromkeys(names))
     hull = _common_vehicle(names) if vehicle is None else Vehicle.load(vehicle)
     rollouts = {n: [] if n in LEARNERS else [_ready_made(n, env_id, hull)] for n in names}
@@ -173,4 +173,4 @@ def compare_policies(
     ):
         rollouts[job.label].append(PolicyRun.load(folder).score())
         histories.setdefault(job.label, []).append(result["history"])
-    return Contest(env_id, steps, rollouts, histories)
+    return PolicyComparison(env_id, steps, rollouts, histories)

@@ -14,7 +14,7 @@ from agents.learners import LEARNERS, Layers, Learner
 from auv_envs.diagnosis.runs import settings_of
 from auv_envs.envs.scripted_policies import Autopilot
 from auv_envs.errors import InputError
-from auv_envs.evaluation.rollouts import Rollouts, exam_of, score_policy
+from auv_envs.evaluation.rollouts import Rollouts, episode_set_of, score_policy
 from auv_envs.training import run_folder
 from auv_envs.training.estimator import Parameters
 from auv_envs.training.perceptron import forward
@@ -98,7 +98,7 @@ def _build(algorithm: str, settings: Mapping[str, Any]) -> tuple[Learner, Presen
 
 
 def tuned_settings(algorithm: str, env_id: str, changes: Mapping[str, Any]) -> dict[str, Any]:
-    exam_of(env_id)  # refuses an unknown ID
+    episode_set_of(env_id)  # refuses an unknown ID
     if algorithm not in LEARNERS:
         raise InputError(f"no algorithm is named {algorithm!r}; there are {', '.join(LEARNERS)}")
     learner, presentation = _build(

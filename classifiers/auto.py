@@ -7,7 +7,7 @@ import numpy as np
 
 from auv_envs.data.cases import Collection
 from auv_envs.diagnosis.diagnoser import Diagnoser
-from auv_envs.diagnosis.online import Watch
+from auv_envs.diagnosis.online import OnlineDiagnoser
 from auv_envs.diagnosis.verdicts import Verdict
 from auv_envs.training.estimator import Arrays
 from auv_envs.training.tracker import Tracker
@@ -67,5 +67,5 @@ class Auto(Diagnoser):
     def objection(self, case: np.ndarray) -> str | None:
         return self.method_.objection(case)
 
-    def watch(self) -> Watch:
-        return self.method_.watch()
+    def online(self) -> OnlineDiagnoser:
+        return self.method_.online()

@@ -30,7 +30,7 @@ def train(
     as_json: options.AsJson = False,
 ) -> None:
     """Train with the tuned settings, save the run, and score it on the evaluation episodes."""
-    from agents.policy_comparison import Contest
+    from agents.policy_comparison import PolicyComparison
     from agents.policy_run import train_policy
 
     with output.progress_bar(f"Training {algorithm} on {env}") as on_progress:
@@ -44,7 +44,7 @@ def train(
             overwrite=overwrite,
             on_progress=on_progress,
         )
-    result = Contest(env, None, {algorithm: [run.score()]}, {})
+    result = PolicyComparison(env, None, {algorithm: [run.score()]}, {})
     output.show(result.rows, result.report().tables[:1], as_json)
     output.tell(f"Saved {out}")
 

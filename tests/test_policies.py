@@ -54,9 +54,9 @@ def test_the_autopilot_suffers_most_from_a_jam():
 
 
 def test_a_function_of_one_observation_meets_the_same_episodes(monkeypatch):
-    exam = rollouts.exam_of("XRudder-v0")
-    del exam.episodes[1:-2]
-    monkeypatch.setattr(rollouts, "exam_of", lambda env_id: exam)
+    fixed_episodes = rollouts.episode_set_of("XRudder-v0")
+    del fixed_episodes.episodes[1:-2]
+    monkeypatch.setattr(rollouts, "episode_set_of", lambda env_id: fixed_episodes)
     single, batch = score_policy(Autopilot()), score_policy(Autopilot(), batched=True)
     np.testing.assert_array_equal(single.measures["return"], batch.measures["return"])
     assert score_policy(Autopilot(), batched=True, episode_set=1).means() != batch.means()

@@ -18,7 +18,9 @@ def _helpers(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(THREADS - 1, 1))
 
 
-def in_shares(work: Callable[[int, int], None], count: int, least: int = 1, lead: int = 0) -> None:
+def parallel_range(
+    work: Callable[[int, int], None], count: int, least: int = 1, lead: int = 0
+) -> None:
     """Call `work(first, end)` on consecutive shares of `range(count)`, one per thread.
 
     The calling thread takes `lead` items more than the others.

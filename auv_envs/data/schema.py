@@ -67,7 +67,7 @@ class Schema:
             raise InputError(f"a channel is named twice among {', '.join(self.channels)}")
         self.indices(self.angles)
 
-    def spoken(self, dialect: Dialect) -> "Schema":
+    def with_dialect(self, dialect: Dialect) -> "Schema":
         """The same schema, for logs in that dialect. Degrees may be `all` or `none`."""
         logged, degrees = self.logged, dialect.degrees
         if degrees == ("all",):

@@ -8,7 +8,7 @@ import numpy as np
 
 from auv_envs.data.cases import Collection
 from auv_envs.data.readers.frames import as_arrays
-from auv_envs.diagnosis.online import Watch, WindowWatch
+from auv_envs.diagnosis.online import OnlineDiagnoser, OnlineWindowDiagnoser
 from auv_envs.diagnosis.timeline import combine, window_starts
 from auv_envs.diagnosis.verdicts import UNKNOWN, Verdict
 from auv_envs.errors import InputError
@@ -119,10 +119,10 @@ class Diagnoser(Estimator, abc.ABC):
     def _usual_steps(self) -> int:
         return self.usual_steps_ if self.usual_steps_ > 1 else _SAMPLE_WINDOW
 
-    def watch(self) -> Watch:
+    def online(self) -> OnlineDiagnoser:
         """A fresh follower of one log, for `Monitor`."""
         assert self.schema is not None
-        return WindowWatch(self.diagnose, self.schema, self._rows_read(self._usual_steps))
+        return OnlineWindowDiagnoser(self.diagnose, self.schema, self._rows_read(self._usual_steps))
 
     def _over_time(self, case: np.ndarray, window: int) -> Verdict:
         starts, verdicts = window_starts(case.shape[1], window), []

@@ -27,7 +27,7 @@ class Monitor:
 
     def __init__(self, run: Run | str | Path) -> None:
         run = run if isinstance(run, Run) else Run.load(run)
-        self.schema, self._watch = run.schema.logged, run.model.watch()
+        self.schema, self._online = run.schema.logged, run.model.online()
         self._keys: list[Any] = []  # the rows' own names for the channels, then for the clock
         self._step = 1 / (self.schema.rate or 1)
         self._origin: float | None = None
@@ -81,7 +81,7 @@ class Monitor:
     def finish(self) -> list[Alarm]:
         """Judge what is left. Call it at the end of a log."""
         alarms = self._flush()
-        return alarms if self._origin is None else alarms + self._watch.finish()
+        return alarms if self._origin is None else alarms + self._online.finish()
 
     def _flush(self) -> list[Alarm]:
         times, rows, self._times, self._rows = self._times, self._rows, [], []
@@ -102,4 +102,4 @@ class Monitor:
             raise InputError("times must be numbers that rise; start a new Monitor for a new log")
         self._latest = self._weighed = float(times[-1])
         self._origin = float(times[0]) if self._origin is None else self._origin
-        return alarms + self._watch.take(times - self._origin, np.transpose(log))
+        return alarms + self._online.take(times - self._origin, np.transpose(log))

@@ -28,7 +28,7 @@ class Alarm:
         return asdict(self) | named
 
 
-class Watch(Protocol):
+class OnlineDiagnoser(Protocol):
     def take(self, times: np.ndarray, rows: np.ndarray) -> list[Alarm]:
         """Follow on with rows of the logged channels, at rising times."""
 
@@ -36,7 +36,7 @@ class Watch(Protocol):
         """Judge what is left at the end of the log."""
 
 
-class WindowWatch:
+class OnlineWindowDiagnoser:
     """For any model: a verdict on the latest window each half window, and an alarm at a new fault.
 
     One rejected window is within a model's false-rejection rate, so it takes two to raise one.

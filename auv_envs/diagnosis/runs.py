@@ -34,11 +34,11 @@ class Run:
 
     def diagnose(self, log: Any) -> Verdict:
         """The verdict on a log file or a DataFrame. One too short or empty is an error."""
-        from auv_envs.data.readers.logs import naming, read_log
+        from auv_envs.data.readers.logs import errors_prefixed_with, read_log
 
         case = read_log(log, self.schema)
         if reason := self.model.objection(case):
-            with naming(log):
+            with errors_prefixed_with(log):
                 raise InputError(reason)
         return self.model.diagnose([case])[0]
 
@@ -48,7 +48,7 @@ class Run:
         """This run for logs with other column names or units than the ones that it remembers."""
         if not (columns or degrees):
             return self
-        schema = self.schema.spoken(Dialect.of(columns, degrees))
+        schema = self.schema.with_dialect(Dialect.of(columns, degrees))
         model = replace(self.model, schema=schema).restore(self.model.classes_, self.model.arrays_)
         return replace(self, model=model)
 

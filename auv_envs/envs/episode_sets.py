@@ -17,7 +17,7 @@ class Episode:
 
 
 @dataclass(frozen=True)
-class Exam:
+class EpisodeSet:
     episodes: list[Episode]
     env_options: Mapping[str, Any] = field(default_factory=dict)
     # What to add up from each step's info.

@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from auv_envs.compiled.jit import Record
-from auv_envs.compiled.threads import in_shares
+from auv_envs.compiled.threads import parallel_range
 from auv_envs.envs.rendering import METADATA, painters_for
 from auv_envs.envs.vector import NativeVectorEnv, reseed
 from auv_envs.errors import InputError
@@ -21,7 +21,7 @@ from auv_envs.vehicle.sea import AT_SEA, Sea
 _LEAST_PER_THREAD = 256  # fewer environments are not worth waking a thread for
 
 
-class Voyages:
+class SimulatedVehicles:
     """Some vehicles under one task.
 
     Kernels get the task as an array of one: Numba takes microseconds to unbox a bare record.
@@ -64,7 +64,7 @@ class Voyages:
         return tuple(painter.paint(sim, self._caption(sim)) for painter, sim in pairs)
 
 
-class VoyageEnv(Voyages, gym.Env):
+class SimulatorEnv(SimulatedVehicles, gym.Env):
     metadata = METADATA
 
     def __init__(
@@ -104,7 +104,7 @@ class VoyageEnv(Voyages, gym.Env):
         return next(iter(self._frames()), None)
 
 
-class VoyageVectorEnv(Voyages, NativeVectorEnv):
+class SimulatorVectorEnv(SimulatedVehicles, NativeVectorEnv):
     metadata = {**NativeVectorEnv.metadata, **METADATA}  # noqa: RUF012
 
     def __init__(
@@ -142,7 +142,7 @@ class VoyageVectorEnv(Voyages, NativeVectorEnv):
             *(self._sims, self._task, self.max_episode_steps, actions, self._finished),
             *(self._observations, self._truths, rewards, terminated, truncated),
         )
-        in_shares(work, self.num_envs, _LEAST_PER_THREAD, self.rules.HEAD_START)
+        parallel_range(work, self.num_envs, _LEAST_PER_THREAD, self.rules.HEAD_START)
         info = self._info(np.ones(self.num_envs, bool))
         return self._observations.copy(), rewards, terminated, truncated, info
 

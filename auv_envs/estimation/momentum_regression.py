@@ -72,7 +72,7 @@ BLOCK = np.dtype(
         ("follows", "i8"),  # whether it began where a whole block ended
         ("regression", "f8", (AXES, BALANCE + 1)),
         ("carried", "f8", (AXES, FAULTS)),  # the part of the faults' columns from earlier blocks
-        ("loudness", "f8", AXES),  # of its noise, against straight flight
+        ("variance_scale", "f8", AXES),  # of its noise, against straight flight
     ],
     align=True,
 )
@@ -208,7 +208,7 @@ def _regress(block: Record, model: Record) -> None:
     nu = velocities(mean)
     trig, root = trigonometry(mean[ROLL], mean[PITCH], 0.0), math.sqrt(block.seconds)
     for axis in range(AXES):
-        block.loudness[axis] = 1 + model.noise_in_sideslip[axis] * nu[1] * nu[1]
+        block.variance_scale[axis] = 1 + model.noise_in_sideslip[axis] * nu[1] * nu[1]
         for column in range(BALANCE + 1):
             out[axis, column] *= model.carry[axis] * block.follows
         for fault in range(FAULTS):

@@ -76,7 +76,9 @@ def _track_noise(evidence: Record, model: Record) -> None:
         balance = block.regression[axis, BALANCE]
         for lag in range(min(evidence.blocks, 2)):
             usual = evidence.changes[lag, axis]
-            seen = min((balance - previous[lag, axis]) ** 2 / 2 / block.loudness[axis], 6 * usual)
+            seen = min(
+                (balance - previous[lag, axis]) ** 2 / 2 / block.variance_scale[axis], 6 * usual
+            )
             usual += (seen - usual) / evidence.changes_weight
             evidence.changes[lag, axis] = max(usual, _NOISE_FLOOR * model.noise[axis])
         previous[1, axis], previous[0, axis] = previous[0, axis], balance
@@ -86,7 +88,7 @@ def _track_noise(evidence: Record, model: Record) -> None:
 def _noise(evidence: Record, axis: int) -> float:
     """A slowly sampled log has noise that neighbouring blocks share, and that averages out less."""
     near, far = evidence.changes[0, axis], evidence.changes[1, axis]
-    return evidence.block.loudness[axis] * max(far, 3 * far - 2 * near)
+    return evidence.block.variance_scale[axis] * max(far, 3 * far - 2 * near)
 
 
 @inlined

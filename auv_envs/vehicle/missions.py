@@ -6,7 +6,7 @@ import numpy as np
 
 from auv_envs.compiled.jit import Record, kernel
 from auv_envs.compiled.randomness import uniform
-from auv_envs.compiled.threads import in_shares
+from auv_envs.compiled.threads import parallel_range
 from auv_envs.errors import InputError
 from auv_envs.vehicle.autopilot import steer, track_errors
 from auv_envs.vehicle.columns import COLUMNS, PITCH, Q, R
@@ -62,7 +62,9 @@ def fly(
     mission = np.empty((0, 2)) if legs is None else np.array(legs, float)
 
     conditions = vehicle.record, sea.record, mission
-    in_shares(lambda first, end: _fly(sims[first:end], *conditions, logs[first:end]), len(sims))
+    parallel_range(
+        lambda first, end: _fly(sims[first:end], *conditions, logs[first:end]), len(sims)
+    )
     if not np.isfinite(logs[:, -1]).all():
         raise InputError("the simulation diverged; check the vehicle's coefficients and gains")
     return logs.transpose(0, 2, 1)

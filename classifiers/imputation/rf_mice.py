@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from auv_envs.compiled.randomness import draw_seed
-from auv_envs.compiled.threads import in_shares
+from auv_envs.compiled.threads import parallel_range
 from auv_envs.data.cases import Collection, as_collection
 from auv_envs.training.seeding import seeded_clone
 from classifiers.imputation.forest import forest_predict
@@ -52,7 +52,7 @@ class RFMICE(Imputer):
             for chain, dive in jobs[first:end]:
                 values[dive][chain] = self._chain(X[dive], seeds[chain])
 
-        in_shares(work, len(jobs))
+        parallel_range(work, len(jobs))
         return values
 
     def _chain(self, dive: np.ndarray, seed: np.random.SeedSequence) -> np.ndarray:

@@ -29,9 +29,9 @@ def fit_on_copies(copies: np.ndarray, labels: np.ndarray, classes: int) -> Kerne
 @dataclass(frozen=True, eq=False)
 class Calibration:
     sharpness: np.ndarray
-    usual: np.ndarray  # (classes, measures) of strangeness
+    usual: np.ndarray  # (classes, measures) of nonconformity
     spread: np.ndarray
-    held_out: np.ndarray  # the sorted strangeness of training cases, each judged unseen
+    held_out: np.ndarray  # the sorted nonconformity of training cases, each judged unseen
     most_far_out: np.ndarray  # share of the features, well above that of nearly all those cases
 
     @staticmethod
@@ -61,12 +61,12 @@ class Calibration:
         spread = np.sqrt((members @ squares + _POOLED_CASES * squares.mean(axis=0)) / weights)
         most = np.array([max(2 * np.quantile(far_out, 0.98), _FAR_OUT)])
         partial = Calibration(np.array([sharpness]), usual, spread + 1e-6, np.empty(0), most)
-        return replace(partial, held_out=np.sort(partial.strangeness(scores, measures, far_out)))
+        return replace(partial, held_out=np.sort(partial.nonconformity(scores, measures, far_out)))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return softmax(self.sharpness * scores)
 
-    def strangeness(
+    def nonconformity(
         self, scores: np.ndarray, measures: np.ndarray, far_out: np.ndarray
     ) -> np.ndarray:
         best = scores.argmax(axis=1)
@@ -74,7 +74,7 @@ class Calibration:
         return total + _UTTERLY_STRANGE * (far_out > self.most_far_out)
 
     def limit(self, false_rejection: float) -> float:
-        """The strangeness that this share of ordinary new cases passes (conformal prediction)."""
+        """The nonconformity that this share of ordinary new cases passes (conformal prediction)."""
         rank = int(np.ceil((len(self.held_out) + 1) * (1 - false_rejection))) - 1
         if rank < len(self.held_out):
             return float(self.held_out[rank])

@@ -133,8 +133,10 @@ class SeriesDiagnoser(Diagnoser):
         best, *others = np.argsort(-chances, kind="stable")
         if missing.mean() > MAX_MISSING:
             return Verdict.of(probabilities, f"{missing.mean():.0%} of the values are missing")
-        (strangeness,) = calibration.strangeness(scores, measures, machine.share_far_out(features))
-        if strangeness > calibration.limit(self.false_rejection):
+        (nonconformity,) = calibration.nonconformity(
+            scores, measures, machine.share_far_out(features)
+        )
+        if nonconformity > calibration.limit(self.false_rejection):
             reason = f"unlike every class that was trained on; the nearest is {classes[best]}"
             return Verdict.of(probabilities, reason)
         rival = next((other for other in others if is_normal(classes[other])), others[0])

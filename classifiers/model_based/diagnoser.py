@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from auv_envs.compiled.jit import Record
-from auv_envs.compiled.threads import in_shares
+from auv_envs.compiled.threads import parallel_range
 from auv_envs.data.cases import Collection
 from auv_envs.data.transforms.residuals import bridged_rows
 from auv_envs.diagnosis.diagnoser import Diagnoser
-from auv_envs.diagnosis.online import Watch
+from auv_envs.diagnosis.online import OnlineDiagnoser
 from auv_envs.diagnosis.verdicts import Clue, Verdict
 from auv_envs.errors import InputError
 from auv_envs.estimation import momentum_regression
@@ -86,7 +86,7 @@ class BladeDiagnoser(Diagnoser):
             for at in range(first, end):
                 verdicts[at] = self._verdict(self._analyses([X[at]])[0], X[at].shape[1])
 
-        in_shares(judge, len(X))
+        parallel_range(judge, len(X))
         return verdicts
 
     def _verdict(self, analysis: Analysis, steps: int) -> Verdict:
@@ -137,8 +137,8 @@ class BladeDiagnoser(Diagnoser):
             )
         return _MISFIT if (evidence.changes > MAX_NOISE * self.arrays_["noise"]).any() else None
 
-    def watch(self) -> Watch:
-        from classifiers.model_based.online import BladeWatch
+    def online(self) -> OnlineDiagnoser:
+        from classifiers.model_based.online import OnlineBladeDiagnoser
 
         assert self.schema is not None
-        return BladeWatch(self.schema, self.model_, self.diagnose, self._other_vehicle)
+        return OnlineBladeDiagnoser(self.schema, self.model_, self.diagnose, self._other_vehicle)

@@ -30,7 +30,7 @@ _SETTLED = 15.0
 _HULL_SLACK = 1.5  # the hull is checked hundreds of times an hour, so it gets a wider berth
 
 
-class BladeWatch:
+class OnlineBladeDiagnoser:
     """Each blade is reported once. From then on its fault is learned like a term of the hull."""
 
     def __init__(

@@ -37,7 +37,7 @@ def load_dataset(
     if data in SIMULATED:
         if channels:
             raise InputError(f"channels can be chosen in a folder of logs, not in {data}")
-        return _spoken(_simulated(str(data), Vehicle.load(vehicle), dives), dialect)
+        return _with_dialect(_simulated(str(data), Vehicle.load(vehicle), dives), dialect)
     if not Path(data).exists():
         raise InputError(f"{data} is neither a folder nor one of {', '.join(SIMULATED)}")
     from auv_envs.data.datasets.folders import read_folder
@@ -45,7 +45,7 @@ def load_dataset(
 
     def schema_of(logs: list[Path]) -> Schema:
         if schema is not None:
-            return schema if dialect == PLAIN else schema.spoken(dialect)
+            return schema if dialect == PLAIN else schema.with_dialect(dialect)
         hull = None if vehicle is None else Vehicle.load(vehicle)
         return infer_schema(logs, hull, channels, dialect)
 
@@ -61,11 +61,11 @@ def _simulated(name: str, vehicle: Vehicle, dives: int | None) -> Dataset:
     return build(vehicle, dives)
 
 
-def _spoken(dataset: Dataset, dialect: Dialect) -> Dataset:
+def _with_dialect(dataset: Dataset, dialect: Dialect) -> Dataset:
     """A run trained on simulated dives will read the user's logs, in the user's dialect."""
 
     def train() -> Cases:
-        return replace(dataset.train, schema=dataset.train.schema.spoken(dialect))
+        return replace(dataset.train, schema=dataset.train.schema.with_dialect(dialect))
 
     if dialect == PLAIN:
         return dataset

@@ -11,7 +11,7 @@ import numpy as np
 from auv_envs.data.cases import Cases
 from auv_envs.data.datasets.copies import without_copies
 from auv_envs.data.readers import csv_table, time_column
-from auv_envs.data.readers.logs import evenly, naming, table_of
+from auv_envs.data.readers.logs import errors_prefixed_with, read_resampled, table_of
 from auv_envs.data.schema import Schema, is_normal
 from auv_envs.errors import InputError
 
@@ -79,7 +79,7 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
 def read_labels(path: Path) -> Labels:
     entries: dict[Path, list[Entry]] = {}
     spellings: dict[tuple[str, str], str] = {}
-    with naming(path):
+    with errors_prefixed_with(path):
         for line, record in _records(path):
             if not (record["file"] and record["label"]):
                 raise InputError(f"line {line} needs both a file and a label")
@@ -110,12 +110,12 @@ def read_labels(path: Path) -> Labels:
 
 def _spans(labels: Labels, path: Path, schema: Schema) -> tuple[np.ndarray, list[Span]]:
     """A log, and its rows divided among the labels."""
-    with naming(path):
+    with errors_prefixed_with(path):
         table = table_of(path, schema.dialect)
-        log = evenly(table, schema)
+        log = read_resampled(table, schema)
     steps, marked = log.shape[1], list[Span]()
     for entry in labels.entries[path]:
-        with naming(f"{labels.path}, line {entry.line}"):
+        with errors_prefixed_with(f"{labels.path}, line {entry.line}"):
             first, end = (
                 round(time_column.seconds_at(table, text, schema.rate) * (schema.rate or 1))
                 if text

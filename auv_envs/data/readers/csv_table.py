@@ -38,14 +38,14 @@ def column_key(name: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class CsvTable:
     names: list[str]
     cells: pd.DataFrame  # indexed by line number, with columns by position
     decimal: str
     titles: list[str]  # each column's name in the file, with the unit from any row below it
 
     @staticmethod
-    def of_frame(frame: pd.DataFrame) -> "Table":
+    def of_frame(frame: pd.DataFrame) -> "CsvTable":
         """An index of times counts as the time column."""
         if frame.index.name is not None or frame.index.dtype.kind in "mM":
             frame = frame.reset_index(names=frame.index.name or "time", allow_duplicates=True)
@@ -53,9 +53,9 @@ class Table:
         if (cells := cells.dropna(how="all")).empty:
             raise InputError("holds no rows of numbers")
         names = [str(name) for name in frame.columns]
-        return Table(names, cells, ".", names)
+        return CsvTable(names, cells, ".", names)
 
-    def renamed(self, columns: dict[str, str]) -> "Table":
+    def renamed(self, columns: dict[str, str]) -> "CsvTable":
         """`columns` maps the new names to the table's. A column that had a new name loses it."""
         taken = {column_key(name) for name in columns}
         names = ["" if column_key(name) in taken else name for name in self.names]
@@ -135,11 +135,11 @@ def read_lines(path: Path) -> list[str]:
         return [file.readline().lstrip("\ufeff"), *file]
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path) -> CsvTable:
     return parse(read_lines(path))
 
 
-def parse(lines: list[str], dropped: int = 0) -> Table:
+def parse(lines: list[str], dropped: int = 0) -> CsvTable:
     """`dropped` lines of the file are left out below the header, and count in line numbers."""
     try:
         table = _parse(lines)
@@ -200,7 +200,7 @@ def _decimal_mark(lines: list[str], separator: str) -> str:
     return "," if 2 * sum(commas) > len(commas) else "."
 
 
-def _parse(lines: list[str]) -> Table:
+def _parse(lines: list[str]) -> CsvTable:
     head = lines[:_HEAD_LINES]
     filled = [line for line in head if line.strip(" \t,;|\n")]
     separator = separator_of(filled[-20:])
@@ -238,4 +238,4 @@ def _parse(lines: list[str]) -> Table:
     if cells.empty:
         raise InputError("holds no rows of numbers")
     units = split(head[first - 1], separator) * (first - 1 > header) + [""] * len(names)
-    return Table(names, cells, decimal, [*map("{} {}".format, names, units)])
+    return CsvTable(names, cells, decimal, [*map("{} {}".format, names, units)])

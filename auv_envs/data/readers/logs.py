@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from auv_envs.data.readers import time_column
-from auv_envs.data.readers.csv_table import Table, read_table
+from auv_envs.data.readers.csv_table import CsvTable, read_table
 from auv_envs.data.schema import Dialect, Schema, is_tilt
 from auv_envs.data.transforms.resampling import resample
 from auv_envs.data.transforms.residuals import from_log
@@ -22,7 +22,7 @@ _IN_DEGREES = "looks like degrees", "declare them with --degrees, or convert to 
 
 
 @contextlib.contextmanager
-def naming(log: Log) -> Iterator[None]:
+def errors_prefixed_with(log: Log) -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
@@ -30,18 +30,18 @@ def naming(log: Log) -> Iterator[None]:
         raise InputError(f"{name}: {getattr(error, 'strerror', error)}") from error
 
 
-def table_of(log: Log, dialect: Dialect) -> Table:
-    table = Table.of_frame(log) if isinstance(log, pd.DataFrame) else read_table(Path(log))
+def table_of(log: Log, dialect: Dialect) -> CsvTable:
+    table = CsvTable.of_frame(log) if isinstance(log, pd.DataFrame) else read_table(Path(log))
     return table.renamed(dict(dialect.columns))
 
 
 def read_log(log: Log, schema: Schema) -> np.ndarray:
     """The schema's channels at the schema's rate, with NaN for what is missing."""
-    with naming(log):
-        return from_log(evenly(table_of(log, schema.dialect), schema.logged), schema)
+    with errors_prefixed_with(log):
+        return from_log(read_resampled(table_of(log, schema.dialect), schema.logged), schema)
 
 
-def evenly(table: Table, schema: Schema) -> np.ndarray:
+def read_resampled(table: CsvTable, schema: Schema) -> np.ndarray:
     values = channels_of(table, schema)
     if schema.rate and (times := time_column.seconds_of(table, schema.rate)) is not None:
         values = resample(values, times, schema.rate, schema.periods)
@@ -51,7 +51,7 @@ def evenly(table: Table, schema: Schema) -> np.ndarray:
     return values
 
 
-def channels_of(table: Table, schema: Schema) -> np.ndarray:
+def channels_of(table: CsvTable, schema: Schema) -> np.ndarray:
     found = {name: at for name in schema.channels if (at := table.find(name)) is not None}
     if absent := [name for name in schema.channels if name not in found]:
         raise InputError(

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from auv_envs.data.readers import time_column
-from auv_envs.data.readers.csv_table import Table, column_key
-from auv_envs.data.readers.logs import Log, naming, table_of
+from auv_envs.data.readers.csv_table import CsvTable, column_key
+from auv_envs.data.readers.logs import Log, errors_prefixed_with, table_of
 from auv_envs.data.schema import HAIZHE, PLAIN, Dialect, Schema, is_tilt, xrudder_schema
 from auv_envs.data.transforms.resampling import rate_of
 from auv_envs.errors import InputError
@@ -31,22 +31,22 @@ def infer_schema(
     `channels` chooses among the columns. Angles are known by their names or by their wraps.
     """
     listed = list(logs) if isinstance(logs, list | tuple) else [logs]
-    with naming(listed[0]):
+    with errors_prefixed_with(listed[0]):
         first = table_of(listed[0], dialect)
         is_xrudder = all(first.find(name) is not None for name in COLUMNS)
         if vehicle is not None or (is_xrudder and not channels):
             if channels:
                 raise InputError("a vehicle needs all its columns; choose no channels with one")
-            return xrudder_schema(Vehicle.load(vehicle)).spoken(dialect)
+            return xrudder_schema(Vehicle.load(vehicle)).with_dialect(dialect)
         # One column short is still Haizhe's: its label-bearing columns must not become channels.
         is_haizhe = sum(first.find(name) is None for name in HAIZHE.channels) <= 1
         names = tuple(channels or (HAIZHE.channels if is_haizhe else _numeric_columns(first)))
         if is_haizhe:
             angles = tuple(name for name in names if column_key(name) in HAIZHE.angles)
-            return replace(HAIZHE, channels=names, angles=angles).spoken(dialect)
+            return replace(HAIZHE, channels=names, angles=angles).with_dialect(dialect)
     rates, columns = [], {name: [np.zeros(1)] for name in names}
     for log in listed[:: -(-len(listed) // _SAMPLE)]:
-        with naming(log):
+        with errors_prefixed_with(log):
             table = table_of(log, dialect)
             if (times := time_column.seconds_of(table, None)) is not None:
                 rates.append(rate_of(times))
@@ -57,10 +57,10 @@ def infer_schema(
     largest = max((np.nanmax(np.abs(np.concatenate(columns[a]))) for a in angles), default=0)
     degrees = bool(largest > 2 * math.pi + 0.1) and not dialect.degrees
     rate = sorted(rates)[len(rates) // 2] if rates else None
-    return Schema(names, rate, angles, degrees).spoken(dialect)
+    return Schema(names, rate, angles, degrees).with_dialect(dialect)
 
 
-def _numeric_columns(table: Table) -> list[str]:
+def _numeric_columns(table: CsvTable) -> list[str]:
     names = [
         name
         for at, name in enumerate(table.names)

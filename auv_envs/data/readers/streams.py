@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from auv_envs.data.readers import csv_table, time_column
-from auv_envs.data.readers.logs import channels_of, naming
+from auv_envs.data.readers.logs import channels_of, errors_prefixed_with
 from auv_envs.data.schema import Schema
 from auv_envs.errors import InputError
 
@@ -41,7 +41,7 @@ def follow_log(
     head: list[str] = []
     lines: list[str] = []
     dropped, last_line, last_time, step = 0, 0, 0.0, 1 / (schema.rate or 1)
-    with naming(name):
+    with errors_prefixed_with(name):
         for batch in filter(None, _batches_of_lines(source)):
             lines += batch
             table = csv_table.parse(head + lines, dropped).renamed(dict(schema.dialect.columns))

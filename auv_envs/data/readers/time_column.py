@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from auv_envs.data.readers.csv_table import Table, column_key
+from auv_envs.data.readers.csv_table import CsvTable, column_key
 from auv_envs.errors import InputError
 
 _NAMES = "time timestamp datetime date t elapsed elapsedtime seconds secs".split()
@@ -34,12 +34,12 @@ def stated_unit(title: str) -> float | None:
     return _UNITS.get(words[-1]) if len(words) > 1 else None
 
 
-def time_column(table: Table) -> int | None:
+def time_column(table: CsvTable) -> int | None:
     at = clock_among(table.names)
     return None if at is None else table.find(table.names[at])  # which refuses two of one name
 
 
-def seconds_of(table: Table, rate: float | None) -> np.ndarray | None:
+def seconds_of(table: CsvTable, rate: float | None) -> np.ndarray | None:
     """Rising seconds from the first row, or None where the log has no clock."""
     at = time_column(table)
     if at is None or len(table.cells) < 2:
@@ -60,7 +60,7 @@ def seconds_of(table: Table, rate: float | None) -> np.ndarray | None:
     return times - times[0]
 
 
-def seconds_at(table: Table, moment: str, rate: float | None) -> float:
+def seconds_at(table: CsvTable, moment: str, rate: float | None) -> float:
     """Seconds from the first row to a moment: a value of the log's own clock, or else seconds."""
     times, at = seconds_of(table, rate), time_column(table)
     try:

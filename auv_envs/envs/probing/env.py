@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from auv_envs.compiled.jit import Record
-from auv_envs.envs.episode_sets import Columns, Episode, Exam
+from auv_envs.envs.episode_sets import Columns, Episode, EpisodeSet
 from auv_envs.envs.probing import kernels
 from auv_envs.envs.probing.kernels import ACTIONS, ANSWERS
 from auv_envs.envs.rendering import METADATA
-from auv_envs.envs.simulator_env import VoyageEnv, Voyages, VoyageVectorEnv
+from auv_envs.envs.simulator_env import SimulatedVehicles, SimulatorEnv, SimulatorVectorEnv
 from auv_envs.envs.tracking.episodes import LEVELS, graded_faults
 from auv_envs.errors import InputError
 from auv_envs.estimation.momentum_regression import BLOCK_SECONDS
@@ -19,7 +19,7 @@ _FPS = {"render_fps": round(1 / BLOCK_SECONDS)}
 _EPISODES_PER_CLASS = 100
 
 
-class _Probing(Voyages):
+class _Probing(SimulatedVehicles):
     rules = kernels
     action_names = ACTIONS
 
@@ -36,7 +36,7 @@ class _Probing(Voyages):
         return f"{doing}; evidence: {CLASSES[best]} {sim['chances'][best]:.1%}"
 
 
-class ProbingEnv(_Probing, VoyageEnv):
+class ProbingEnv(_Probing, SimulatorEnv):
     """`XRudderProbe-v0`: in a straight transit, find the fault soon and with little probing.
 
     Observation: 34 values in ±1, named by `observation_names`: each class's probability from the
@@ -57,16 +57,16 @@ class ProbingEnv(_Probing, VoyageEnv):
         return self._step(int(action))
 
 
-class ProbingVectorEnv(_Probing, VoyageVectorEnv):
+class ProbingVectorEnv(_Probing, SimulatorVectorEnv):
     """`ProbingEnv`, many at a time."""
 
-    metadata = VoyageVectorEnv.metadata | _FPS
+    metadata = SimulatorVectorEnv.metadata | _FPS
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         return self._step(self._chosen(actions))
 
     @staticmethod
-    def exam() -> Exam:
+    def episode_set() -> EpisodeSet:
         episodes = [
             Episode(kind, {"faults": graded_faults(kind, int(blade), index % LEVELS)})
             for kind, blade in (name.split("-") for name in ("healthy-1", *CLASSES[1:]))
@@ -74,7 +74,7 @@ class ProbingVectorEnv(_Probing, VoyageVectorEnv):
         ]
         formats = dict.fromkeys(["time (s)", "probing (°·s)", "off heading (°·s)"], ".2f")
         formats |= {"return": ".3f", "off depth (m·s)": ".3f"}
-        return Exam(episodes, tally=_tally, measures=_measures, formats=formats)
+        return EpisodeSet(episodes, tally=_tally, measures=_measures, formats=formats)
 
 
 def _tally(info: dict[str, Any]) -> Columns:

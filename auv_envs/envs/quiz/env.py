@@ -10,7 +10,7 @@ from auv_envs.compiled.jit import kernel
 from auv_envs.compiled.randomness import choice
 from auv_envs.data.datasets.questions import Questions, load_questions
 from auv_envs.data.transforms.scaling import LIMIT
-from auv_envs.envs.episode_sets import Episode, Exam
+from auv_envs.envs.episode_sets import Episode, EpisodeSet
 from auv_envs.envs.vector import NativeVectorEnv, reseed
 from auv_envs.errors import InputError
 
@@ -91,8 +91,8 @@ class QuizVectorEnv(NativeVectorEnv):
         self._everyone = np.ones(num_envs, bool)
 
     @staticmethod
-    def exam() -> Exam:
-        return Exam([Episode("test") for _ in range(100)], {"split": "test"})
+    def episode_set() -> EpisodeSet:
+        return EpisodeSet([Episode("test") for _ in range(100)], {"split": "test"})
 
     def _ask(self, mask: np.ndarray) -> np.ndarray:
         _deal_many(self._streams, mask, len(self.questions.answers), self._asked)

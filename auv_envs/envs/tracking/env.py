@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.envs.simulator_env import VoyageEnv, VoyageVectorEnv
+from auv_envs.envs.simulator_env import SimulatorEnv, SimulatorVectorEnv
 from auv_envs.envs.tracking import kernels
-from auv_envs.envs.tracking.episodes import tracking_exam
+from auv_envs.envs.tracking.episodes import tracking_episodes
 from auv_envs.errors import InputError
 from auv_envs.vehicle.description import BLADES
 
 
-class TrackingEnv(VoyageEnv):
+class TrackingEnv(SimulatorEnv):
     """`XRudder-v0`: follow depth and heading set-points while a hidden blade fault may strike.
 
     Observation: 31 values in ±1, named by `observation_names`: set-point errors and their
@@ -36,11 +36,11 @@ class TrackingEnv(VoyageEnv):
         return self._step(action)
 
 
-class TrackingVectorEnv(VoyageVectorEnv):
+class TrackingVectorEnv(SimulatorVectorEnv):
     """`TrackingEnv`, many at a time."""
 
     rules = kernels
-    exam = staticmethod(tracking_exam)
+    episode_set = staticmethod(tracking_episodes)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         actions = self._checked(actions, np.float32)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.envs.episode_sets import Columns, Episode, Exam
+from auv_envs.envs.episode_sets import Columns, Episode, EpisodeSet
 from auv_envs.envs.tracking.kernels import MAX_DEPTH_ERROR
 from auv_envs.vehicle.description import BLADES
 from auv_envs.vehicle.faults import KINDS, MAX_LOSS_ALPHA, MAX_OFFSET, MIN_OFFSET, Fault
@@ -42,7 +42,7 @@ def _measures(totals: Columns) -> Columns:
     }
 
 
-def tracking_exam() -> Exam:
+def tracking_episodes() -> EpisodeSet:
     episodes = [
         Episode(kind, {"faults": graded_faults(kind, blade, level)})
         for kind in KINDS
@@ -50,4 +50,4 @@ def tracking_exam() -> Exam:
         for level in range(LEVELS)
     ]
     formats = {"heading error (°)": ".1f", "depth error (m)": ".2f"}
-    return Exam(episodes, tally=_tally, measures=_measures, formats=formats)
+    return EpisodeSet(episodes, tally=_tally, measures=_measures, formats=formats)
