@@ -35,16 +35,16 @@ class Auto(Diagnoser):
 
     def _method(self, which: int) -> Diagnoser:
         if which == SERIES:
-            return SeriesDiagnoser(**self.get_params())
+            return SeriesDiagnoser(**self.get_params() | {"schema": self.schema_})
         if which == SAMPLES:
-            return BP(width=256, schema=self.schema, random_state=self.random_state)
+            return BP(width=256, schema=self.schema_, random_state=self.random_state)
         from classifiers.model_based.diagnoser import BladeDiagnoser
 
-        return BladeDiagnoser(schema=self.schema, random_state=self.random_state)
+        return BladeDiagnoser(schema=self.schema_, random_state=self.random_state)
 
     def _fit(self, X: Collection, labels: np.ndarray, tracker: Tracker) -> None:
         which = SAMPLES if self.usual_steps_ == 1 else SERIES
-        if which == SERIES and self.schema is not None and self.schema.is_xrudder_log:
+        if which == SERIES and self.schema_ is not None and self.schema_.is_xrudder_log:
             from classifiers.model_based.posterior import can_name
 
             which = BLADES if can_name(self.classes_) else SERIES
@@ -53,9 +53,10 @@ class Auto(Diagnoser):
         self.arrays_ = {**self.method_.arrays_, "method": np.array([which])}
 
     def restore(self, classes: Any, arrays: Arrays) -> Self:
+        super().restore(classes, arrays)
         if "method" in arrays:
             self.method_ = self._method(int(arrays["method"][0])).restore(classes, arrays)
-        return super().restore(classes, arrays)
+        return self
 
     def _probabilities(self, X: Collection) -> np.ndarray:
         return self.method_.predict_proba(X)

@@ -48,6 +48,22 @@ def _floats(values: Any) -> np.ndarray:
     return array if array.dtype in (np.float32, np.float64) else array.astype(np.float64)
 
 
+def checked_labels(y: Any, cases: int) -> np.ndarray:
+    """One class label for each case, from a sequence or a single column."""
+    import pandas as pd
+
+    # As objects, because NumPy turns a NaN among strings into the class "nan".
+    is_missing = pd.isna(np.asarray(y, object))
+    if np.shape(is_missing) not in ((cases,), (cases, 1)):
+        raise InputError(f"X has {cases} cases, but y has shape {np.shape(is_missing)}")
+    if is_missing.any():
+        raise InputError(f"case {is_missing.argmax()} has no label; label it or leave it out")
+    labels = np.asarray(y).ravel()
+    if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
+        raise InputError("y holds continuous values, and a diagnoser needs class labels")
+    return labels
+
+
 def same_form(cases: Iterable[np.ndarray], like: Collection) -> Collection:
     return list(cases) if isinstance(like, list) else np.stack(list(cases))
 
@@ -71,12 +87,11 @@ class Cases:
     @staticmethod
     def of_dives(X: Any, y: Any, schema: Schema | None = None, names: Any = None) -> "Cases":
         X = as_collection(X)
-        if len(X) != len(y):
-            raise InputError(f"X has {len(X)} cases and y has {len(y)} labels")
+        y = checked_labels(y, len(X))
         schema = schema or Schema(tuple(f"channel{index}" for index in range(len(X[0]))))
         names = [f"case {index}" for index in range(len(X))] if names is None else names
         dives = np.array([fingerprint(case) for case in X])
-        return Cases(X, np.asarray(y), schema, dives, np.asarray(names))
+        return Cases(X, y, schema, dives, np.asarray(names))
 
     def __len__(self) -> int:
         return len(self.y)

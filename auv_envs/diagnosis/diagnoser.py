@@ -6,8 +6,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from auv_envs.data.cases import Collection
+from auv_envs.data.cases import Collection, checked_labels
 from auv_envs.data.readers.frames import as_arrays
+from auv_envs.data.schema import Schema
 from auv_envs.diagnosis.online import OnlineDiagnoser, OnlineWindowDiagnoser
 from auv_envs.diagnosis.timeline import combine, window_starts
 from auv_envs.diagnosis.verdicts import UNKNOWN, Verdict
@@ -56,10 +57,10 @@ class Diagnoser(Estimator, abc.ABC):
         ]
 
     def fit(self, X: Any, y: Any, tracker: Tracker | None = None) -> Self:
+        """Learn from the cases `X` and their labels `y`, and report progress to `tracker`."""
         self.check_params()
-        X, self.schema = as_arrays(X, self.schema)
-        if np.shape(y) != (len(X),):
-            raise InputError(f"X has {len(X)} cases, but y has shape {np.shape(y)}")
+        X, schema = as_arrays(X, self.schema)
+        y = checked_labels(y, len(X))
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError(
@@ -67,17 +68,17 @@ class Diagnoser(Estimator, abc.ABC):
             )
         if UNKNOWN in classes.tolist():
             raise InputError(f"{UNKNOWN} is the verdict that names no class; rename that class")
-        if self.schema is not None and len(self.schema.channels) != len(X[0]):
-            raise InputError(
-                f"X has {len(X[0])} channels; the schema has {len(self.schema.channels)}"
-            )
+        if schema is not None and len(schema.channels) != len(X[0]):
+            raise InputError(f"X has {len(X[0])} channels; the schema has {len(schema.channels)}")
         steps = [case.shape[1] for case in X]
         self.restore(classes, {"shape": np.array([len(X[0]), min(steps), int(np.median(steps))])})
+        self.schema_ = schema
         self._fit(X, labels, tracker or Tracker())
         return self
 
     def restore(self, classes: Any, arrays: Arrays) -> Self:
         """Become the fitted model that had these `classes_` and `arrays_`."""
+        self.schema_: Schema | None = self.schema
         self.classes_ = np.asarray(classes)
         self.arrays_ = dict(arrays)
         self.n_channels_, self.shortest_, self.usual_steps_ = map(int, arrays["shape"])
@@ -88,7 +89,7 @@ class Diagnoser(Estimator, abc.ABC):
             from sklearn.exceptions import NotFittedError
 
             raise NotFittedError(f"fit this {type(self).__name__} first")
-        X = as_arrays(X, self.schema)[0]
+        X = as_arrays(X, self.schema_)[0]
         if len(X[0]) != self.n_channels_:
             raise InputError(f"X has {len(X[0])} channels; the model has {self.n_channels_}")
         return X
@@ -100,8 +101,11 @@ class Diagnoser(Estimator, abc.ABC):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def score(self, X: Any, y: Any) -> float:
-        return float(np.mean(self.predict(X) == np.asarray(y)))
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of cases whose best class is their label, weighted by `sample_weight`."""
+        predicted = self.predict(X)
+        is_right = predicted == checked_labels(y, len(predicted))
+        return float(np.average(is_right, weights=sample_weight))
 
     def diagnose(self, X: Any) -> list[Verdict]:
         """A verdict per case. One much longer than the training cases is judged as a timeline."""
@@ -121,14 +125,16 @@ class Diagnoser(Estimator, abc.ABC):
 
     def online(self) -> OnlineDiagnoser:
         """A fresh follower of one log, for `Monitor`."""
-        assert self.schema is not None
-        return OnlineWindowDiagnoser(self.diagnose, self.schema, self._rows_read(self._usual_steps))
+        assert self.schema_ is not None
+        return OnlineWindowDiagnoser(
+            self.diagnose, self.schema_, self._rows_read(self._usual_steps)
+        )
 
     def _over_time(self, case: np.ndarray, window: int) -> Verdict:
         starts, verdicts = window_starts(case.shape[1], window), []
         for some in np.array_split(starts, -(-len(starts) // _WINDOWS_AT_ONCE)):
             verdicts += self._screened([case[:, start : start + window] for start in some])
-        return combine(verdicts, starts, window, (self.schema and self.schema.rate) or 1.0)
+        return combine(verdicts, starts, window, (self.schema_ and self.schema_.rate) or 1.0)
 
     def _screened(self, X: Collection) -> list[Verdict]:
         verdicts = self._verdicts(X)
@@ -155,7 +161,7 @@ class Diagnoser(Estimator, abc.ABC):
         return None
 
     def _channel_name(self, index: int) -> str:
-        return self.schema.channels[index] if self.schema else str(index)
+        return self.schema_.channels[index] if self.schema_ else str(index)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags

@@ -26,18 +26,18 @@ class RowDiagnoser(Diagnoser):
     def _row_probabilities(self, rows: np.ndarray) -> np.ndarray: ...
 
     def _needed_channels(self) -> list[int]:
-        if self.schema is not None and self.schema.is_xrudder_log:
-            return self.schema.indices(name for name in COLUMNS if name != "depth")
+        if self.schema_ is not None and self.schema_.is_xrudder_log:
+            return self.schema_.indices(name for name in COLUMNS if name != "depth")
         return super()._needed_channels()
 
     def _fit(self, X: Collection, labels: np.ndarray, tracker: Tracker) -> None:
-        rows, counts = rows_of(X, self.schema)
+        rows, counts = rows_of(X, self.schema_)
         scaler = Scaler.fit(rows)
         self.arrays_.update(vars(scaler))
         self._fit_rows(scaler(rows[:, 0], LIMIT), np.repeat(labels, counts), tracker)
 
     def _probabilities(self, X: Collection) -> np.ndarray:
-        rows, counts = rows_of(X, self.schema)
+        rows, counts = rows_of(X, self.schema_)
         rows = Scaler(self.arrays_["mean"], self.arrays_["scale"])(rows[:, 0], LIMIT)
         votes = np.concatenate(
             [self._row_probabilities(rows[at : at + _BLOCK]) for at in range(0, len(rows), _BLOCK)]

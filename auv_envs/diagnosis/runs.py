@@ -15,7 +15,7 @@ from auv_envs.training.estimator import Estimator
 
 
 def settings_of(model: Estimator) -> dict[str, Any]:
-    return {name: value for name, value in model.get_params().items() if name != "schema"}
+    return {name: value for name, value in model.get_params(deep=False).items() if name != "schema"}
 
 
 @dataclass(eq=False)
@@ -28,9 +28,9 @@ class Run:
 
     @property
     def schema(self) -> Schema:
-        if self.model.schema is None:
+        if self.model.schema_ is None:
             raise InputError("this model has no schema, so it cannot read logs; give it arrays")
-        return self.model.schema
+        return self.model.schema_
 
     def diagnose(self, log: Any) -> Verdict:
         """The verdict on a log file or a DataFrame. One too short or empty is an error."""
@@ -65,7 +65,7 @@ class Run:
             "classes": self.model.classes_,
             "data": self.data,
             "metrics": self.metrics,
-            "schema": self.model.schema and self.model.schema.to_dict(),
+            "schema": self.model.schema_ and self.model.schema_.to_dict(),
             "trained_on": sorted(self.trained_on),
         }
         run_folder.save(Path(folder), "diagnoser", fields, self.model.arrays_)

@@ -18,16 +18,28 @@ class Parameters:
     """Fields are parameters. Subclasses are dataclasses too, with `kw_only=True, eq=False`."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        """If `deep`, a nested estimator's parameters are listed too, as in `estimator__C`."""
+        parameters = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        if deep:
+            for name, value in list(parameters.items()):
+                if hasattr(value, "get_params") and not isinstance(value, type):
+                    for key, nested in value.get_params().items():
+                        parameters[f"{name}__{key}"] = nested
+        return parameters
 
     def set_params(self, **parameters: Any) -> Self:
-        known = self.get_params()
-        for name, value in parameters.items():
-            if name not in known:
+        # Own parameters come first, so that a new estimator gets its nested settings.
+        for key in sorted(parameters, key=lambda key: "__" in key):
+            known = self.get_params()
+            if key not in known:
                 raise InputError(
-                    f"{type(self).__name__} has no parameter {name}; it has {', '.join(known)}"
+                    f"{type(self).__name__} has no parameter {key}; it has {', '.join(known)}"
                 )
-            setattr(self, name, value)
+            name, _, nested_key = key.partition("__")
+            if nested_key:
+                getattr(self, name).set_params(**{nested_key: parameters[key]})
+            else:
+                setattr(self, name, parameters[key])
         return self
 
     def check_params(self) -> None:

@@ -6,12 +6,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from auv_envs.data.cases import Collection, as_collection, same_form
+from auv_envs.data.cases import Collection, DiveList, same_form
+from auv_envs.data.readers.frames import as_arrays, is_frames
+from auv_envs.data.schema import Schema
 from auv_envs.data.transforms.gaps import interpolate, unwrapped, wrapped_like
 from auv_envs.data.transforms.scaling import Scaler
 from auv_envs.errors import InputError
 from auv_envs.training.estimator import Estimator
 from classifiers.imputation.autoregression import ORDER, ROUNDS, Autoregression
+
+Periods = list[float | None] | None  # per channel, the full turn of an angle
+
+
+def periods_of(schema: Schema | None) -> Periods:
+    return schema.periods if schema else None
 
 
 @dataclass(kw_only=True, eq=False)
@@ -21,23 +29,28 @@ class Imputer(Estimator, abc.ABC):
     fill_value: float | None = 0.0
 
     @abc.abstractmethod
-    def _estimates(self, X: Collection) -> list[np.ndarray]:
+    def _estimates(self, X: Collection, periods: Periods) -> list[np.ndarray]:
         """Per dive, an array of its shape whose values serve for the missing cells."""
 
-    @property
-    def _periods(self) -> list[float | None] | None:
-        return self.schema.periods if self.schema else None
+    def _read(self, X: Any) -> tuple[Collection, Schema | None]:
+        self.check_params()
+        return as_arrays(X, getattr(self, "schema_", self.schema))
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Learn the channels of `X`, if it holds DataFrames. `y` is ignored."""
+        self.schema_ = self.schema if X is None else as_arrays(X, self.schema)[1]
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Collection:
         return self.fit(X).transform(X)
 
     def transform(self, X: Any) -> Collection:
-        self.check_params()
-        X = as_collection(X)
-        return self._filled(X, self._estimates(X))
+        """The dives `X` without gaps. DataFrames are read like log files, and become arrays."""
+        dives, schema = self._read(X)
+        filled = self._filled(dives, self._estimates(dives, periods_of(schema)))
+        if schema is not None and (is_frames(X) or isinstance(X, DiveList)):
+            return DiveList(filled, schema)
+        return filled
 
     def _unfillable(self, missing: np.ndarray) -> Any:
         return missing.all(axis=1)
@@ -59,13 +72,13 @@ class Imputer(Estimator, abc.ABC):
 
 
 class MeanImputer(Imputer):
-    def _estimates(self, X: Collection) -> list[np.ndarray]:
+    def _estimates(self, X: Collection, periods: Periods) -> list[np.ndarray]:
         return [np.broadcast_to(Scaler.fit(dive.T).mean[:, None], dive.shape) for dive in X]
 
 
 class LinearImputer(Imputer):
-    def _estimates(self, X: Collection) -> list[np.ndarray]:
-        return [interpolate(dive, self._periods) for dive in X]
+    def _estimates(self, X: Collection, periods: Periods) -> list[np.ndarray]:
+        return [interpolate(dive, periods) for dive in X]
 
 
 @dataclass(kw_only=True, eq=False)
@@ -74,7 +87,7 @@ class KNNImputer(Imputer):
 
     n_neighbors: int = 5
 
-    def _estimates(self, X: Collection) -> list[np.ndarray]:
+    def _estimates(self, X: Collection, periods: Periods) -> list[np.ndarray]:
         from sklearn import impute
 
         imputer = impute.KNNImputer(n_neighbors=self.n_neighbors, keep_empty_features=True)
@@ -102,27 +115,27 @@ class AutoregressiveImputer(Imputer):
     order: int = ORDER
     max_iter: int = ROUNDS
 
-    def _learn(self, X: Collection) -> Autoregression:
+    def _learn(self, X: Collection, periods: Periods) -> Autoregression:
         generator = np.random.default_rng(self.random_state)
-        dives = (unwrapped(X[index], self._periods) for index in generator.permutation(len(X)))
+        dives = (unwrapped(X[index], periods) for index in generator.permutation(len(X)))
         return Autoregression.fit(dives, generator, self.order, self.max_iter)
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         self.check_params()
-        X = as_collection(X)
-        self.model_ = self._learn(X)
+        X, self.schema_ = as_arrays(X, self.schema)
+        self.model_ = self._learn(X, periods_of(self.schema_))
         self.seen_ = np.any([~np.isnan(dive).all(axis=1) for dive in X], axis=0)
         return self
 
     def _unfillable(self, missing: np.ndarray) -> Any:
         return missing.all(axis=1) & ~getattr(self, "seen_", np.False_)
 
-    def _estimates(self, X: Collection) -> list[np.ndarray]:
-        model = self.model_ if hasattr(self, "model_") else self._learn(X)
+    def _estimates(self, X: Collection, periods: Periods) -> list[np.ndarray]:
+        model = self.model_ if hasattr(self, "model_") else self._learn(X, periods)
         if len(X[0]) != len(model.mean):
             raise InputError(f"X has {len(X[0])} channels; the imputer has {len(model.mean)}")
-        estimates = [model.fill(unwrapped(dive, self._periods)) for dive in X]
+        estimates = [model.fill(unwrapped(dive, periods)) for dive in X]
         for dive, filled in zip(X, estimates, strict=True):
-            for channel, period in enumerate(self._periods or ()):
+            for channel, period in enumerate(periods or ()):
                 filled[channel] = wrapped_like(filled[channel], dive[channel], period)
         return estimates

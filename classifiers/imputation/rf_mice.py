@@ -8,10 +8,10 @@ import numpy as np
 
 from auv_envs.compiled.randomness import draw_seed
 from auv_envs.compiled.threads import parallel_range
-from auv_envs.data.cases import Collection, as_collection
+from auv_envs.data.cases import Collection
 from auv_envs.training.seeding import seeded_clone
 from classifiers.imputation.forest import forest_predict
-from classifiers.imputation.imputers import Imputer
+from classifiers.imputation.imputers import Imputer, Periods
 
 
 @dataclass(kw_only=True, eq=False)
@@ -34,11 +34,10 @@ class RFMICE(Imputer):
 
     def chains(self, X: Any) -> list[Collection]:
         """The `n_imputations` single imputations, each shaped like `X`."""
-        self.check_params()
-        X = as_collection(X)
+        X, _ = self._read(X)
         return [self._filled(X, chain) for chain in zip(*self._impute(X), strict=True)]
 
-    def _estimates(self, X: Collection) -> list[np.ndarray]:
+    def _estimates(self, X: Collection, periods: Periods) -> list[np.ndarray]:
         return [np.mean(chains, axis=0) for chains in self._impute(X)]
 
     def _impute(self, X: Collection) -> list[list[np.ndarray]]:

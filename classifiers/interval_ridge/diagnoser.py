@@ -68,13 +68,13 @@ class SeriesDiagnoser(Diagnoser):
 
     def _describe(self, X: Collection) -> np.ndarray:
         fills = [self._fill if np.isnan(case).any() else None for case in X]
-        return np.array([*map(self.intervals_.describe, X, [self.schema] * len(X), fills)])
+        return np.array([*map(self.intervals_.describe, X, [self.schema_] * len(X), fills)])
 
     def _fit(self, X: Collection, labels: np.ndarray, tracker: Tracker) -> None:
         generator = np.random.default_rng(self.random_state)
         kept = _balanced_order(labels, generator)[: max(self.max_dives, len(self.classes_))]
         dives = [X[index] for index in kept]
-        self.intervals_ = Intervals.fit(dives, self.schema)
+        self.intervals_ = Intervals.fit(dives, self.schema_)
         self.arrays_.update(vars(self.intervals_), labels=labels[kept], order=kept)
         for copy, share in enumerate(_COPIES):
             some = dives[: max(self.max_dives // min(copy + 1, 3), len(self.classes_))]
@@ -83,7 +83,7 @@ class SeriesDiagnoser(Diagnoser):
             self.arrays_[f"features{copy}"] = self._describe(some)
         # Only now, so that the copies are bridged by straight lines: that is quicker, and as good.
         if self.n_channels_ <= _MAX_MODELLED:
-            model = Autoregression.fit((plain(dive, self.schema) for dive in dives), generator)
+            model = Autoregression.fit((plain(dive, self.schema_) for dive in dives), generator)
             self.arrays_.update({f"gaps.{name}": value for name, value in vars(model).items()})
             self._fill = model.fill
         for level in range(len(_JUDGES)):

@@ -50,23 +50,23 @@ class BladeDiagnoser(Diagnoser):
     """
 
     def _needed_channels(self) -> list[int]:
-        assert self.schema is not None
-        return self.schema.indices(name for name in COLUMNS if name not in UNUSED)
+        assert self.schema_ is not None
+        return self.schema_.indices(name for name in COLUMNS if name not in UNUSED)
 
     @property
     def model_(self) -> Record:
-        assert self.schema is not None
-        model = np.array([_model_of(self.schema.vehicle)]).view(np.recarray)[0]
+        assert self.schema_ is not None
+        model = np.array([_model_of(self.schema_.vehicle)]).view(np.recarray)[0]
         model.noise = self.arrays_.get("noise", model.noise)
         return model
 
     def _analyses(self, X: Collection) -> list[Analysis]:
-        assert self.schema is not None
-        model, dt = self.model_, 1 / (self.schema.rate or RATE)
-        return [analyse(model, bridged_rows(log, self.schema, UNUSED), dt) for log in X]
+        assert self.schema_ is not None
+        model, dt = self.model_, 1 / (self.schema_.rate or RATE)
+        return [analyse(model, bridged_rows(log, self.schema_, UNUSED), dt) for log in X]
 
     def _fit(self, X: Collection, labels: np.ndarray, tracker: Tracker) -> None:
-        if not (self.schema and self.schema.is_xrudder_log and can_name(self.classes_)):
+        if not (self.schema_ and self.schema_.is_xrudder_log and can_name(self.classes_)):
             raise InputError("this needs X-rudder logs labelled normal, loss-1, offset-1 and so on")
         chosen = np.random.default_rng(self.random_state).permutation(len(X))[:_TRAINING_SAMPLE]
         analyses = self._analyses([X[index] for index in chosen])
@@ -90,7 +90,7 @@ class BladeDiagnoser(Diagnoser):
         return verdicts
 
     def _verdict(self, analysis: Analysis, steps: int) -> Verdict:
-        assert self.schema is not None
+        assert self.schema_ is not None
         (chances,), label = softmax(analysis.log_odds[None]), analysis.label
         own = {LABELS.index(spelled(name)): name for name in self.classes_.tolist()}
         listed = dict.fromkeys([*own, *np.flatnonzero(chances > 1e-4).tolist()])
@@ -109,7 +109,7 @@ class BladeDiagnoser(Diagnoser):
         onset = float(analysis.window.start)
         faults = analysis.explanations.findings(label, onset)
         channels = ["p", "q", "r", *(f"delta{fault.blade}" for fault in faults)] * bool(faults)
-        first = round(onset * (self.schema.rate or RATE))
+        first = round(onset * (self.schema_.rate or RATE))
         evidence = tuple(Clue(name, first, steps, 1 / len(channels)) for name in channels)
         notes = (doubt,) * bool(untested) + (_BIASED,) * analysis.is_biased
         return Verdict.of(probabilities, faults=faults, evidence=evidence, notes=notes)
@@ -140,5 +140,5 @@ class BladeDiagnoser(Diagnoser):
     def online(self) -> OnlineDiagnoser:
         from classifiers.model_based.online import OnlineBladeDiagnoser
 
-        assert self.schema is not None
-        return OnlineBladeDiagnoser(self.schema, self.model_, self.diagnose, self._other_vehicle)
+        assert self.schema_ is not None
+        return OnlineBladeDiagnoser(self.schema_, self.model_, self.diagnose, self._other_vehicle)

@@ -81,11 +81,11 @@ class ConvolutionalDiagnoser(Diagnoser):
 
     def _needed_channels(self) -> list[int]:
         if self.channels is not None:
-            if self.schema is None:
+            if self.schema_ is None:
                 raise InputError("choosing channels by name needs a schema")
-            return self.schema.indices(self.channels)
-        if self.schema is not None and self.schema.channels == HAIZHE.channels:
-            return self.schema.indices(PAPER_CHANNELS)
+            return self.schema_.indices(self.channels)
+        if self.schema_ is not None and self.schema_.channels == HAIZHE.channels:
+            return self.schema_.indices(PAPER_CHANNELS)
         return super()._needed_channels()
 
     def _rows_read(self, steps: int) -> int:
