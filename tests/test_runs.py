@@ -32,7 +32,7 @@ def test_a_run_holds_its_provenance_and_no_pickle(run):
         "run",
     ]
     fields = json.loads((run / "run.json").read_text())
-    assert (fields["format_version"], fields["model"], fields["seed"]) == (1, "bp-128", 7)
+    assert (fields["format_version"], fields["model"], fields["seed"]) == (2, "bp-128", 7)
     assert fields["parameters"]["updates"] == 10
     assert {"torch", "numpy", "auvdiag"} <= set(fields["versions"])
     assert "accuracy" in fields["metrics"]
@@ -71,7 +71,7 @@ def test_a_full_disk_leaves_the_old_run_whole(run, tone_folder, monkeypatch, fai
         ("run.json", lambda text: text[:200], "damaged"),
         ("run.json", lambda text: b"[]", "damaged"),
         ("run.json", lambda text: text.replace(b'"classes"', b'"klasses"'), "damaged"),
-        ("run.json", lambda text: text.replace(b'version": 1', b'version": 2'), "newer auvdiag"),
+        ("run.json", lambda text: text.replace(b'version": 2', b'version": 3'), "newer auvdiag"),
         ("run.json", lambda text: text.replace(b'"bp-128"', b'"os:system"'), "no model is named"),
         ("*.safetensors", lambda content: content[:-1] + b"x", "checksum"),
     ],

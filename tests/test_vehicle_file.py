@@ -41,3 +41,10 @@ def test_a_vehicle_is_a_value(tmp_path, remus):
     assert faster.cruise_speed == pytest.approx(2)
     assert faster != remus
     assert {faster, remus.replace(Xprop=6.48), pickle.loads(pickle.dumps(faster))} == {faster}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
+def test_a_file_loads_as_windows_saves_it(tmp_path, remus, encoding):
+    path = tmp_path / "mine.toml"
+    path.write_text(REMUS_100.read_text("utf-8"), encoding, newline="\r\n")
+    assert Vehicle.load(path) == remus

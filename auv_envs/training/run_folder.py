@@ -14,8 +14,8 @@ import numpy as np
 import safetensors.numpy
 
 from auv_envs.errors import InputError
+from auv_envs.training.migrations import FORMAT_VERSION, migrate
 
-FORMAT_VERSION = 1
 MANIFEST = "run.json"
 _LIBRARIES = "auvdiag gymnasium numba numpy scikit-learn stable-baselines3 torch".split()
 
@@ -96,7 +96,9 @@ def opened(folder: Path, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, 
         content = _arrays_path(folder, fields["arrays_sha256"]).read_bytes()
         if hashlib.sha256(content).hexdigest() != fields["arrays_sha256"]:
             raise ValueError("the arrays do not match their checksum")
-        yield fields, safetensors.numpy.load(content)
+        arrays = safetensors.numpy.load(content)
+        migrate(fields, arrays)
+        yield fields, arrays
     except InputError:
         raise
     except (OSError, LookupError, TypeError, ValueError, RuntimeError) as error:

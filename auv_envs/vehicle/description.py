@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from auv_envs.errors import InputError
+from auv_envs.text import read_text
 
 REMUS_100 = Path(__file__).with_name("remus100.toml")
 RATE = 20.0  # Hz, of the simulator and its logs
@@ -25,11 +26,21 @@ _NEGATIVE = "Xuu Yvv Zww Kpp Mqq Nrr".split()
 
 
 def _read(path: str | Path) -> dict[str, Any]:
-    return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    return tomllib.loads(read_text(Path(path)))
 
 
-# The shipped example doubles as the list of keys.
-_KEYS = {table: tuple(values) for table, values in _read(REMUS_100).items()}
+# The keys of format 1. Any later key is optional, so that users' files and runs keep loading.
+_REQUIRED = (
+    "mass weight buoyancy zg Ixx Iyy Izz Xudot Yvdot Zwdot Yrdot Zqdot Kpdot Mqdot Nrdot Xuu "
+    "Yvv Zww Yrr Zqq Mww Nvv Kpp Mqq Nrr Yuv Zuw Yur Zuq Muw Nuv Muq Nur Xwq Xvr Ywp Zvp Xqq "
+    "Xrr Ypq Zrp Mvp Nwp Mrp Npq Xprop Kprop mounting_deg limit_deg rate_limit_deg blade_lift "
+    "blade_drag arm radius depth_kp depth_ki depth_band pitch_limit_deg pitch_kp pitch_kd "
+    "heading_kp heading_ki heading_kd heading_band_deg command_limit_deg velocity_gain "
+    "attitude_gain boundary "
+).split()
+# The shipped example doubles as the list of keys, and gives the optional ones their defaults.
+_DEFAULTS = _read(REMUS_100)
+_KEYS = {table: tuple(values) for table, values in _DEFAULTS.items()}
 _SCALARS = [key for keys in _KEYS.values() for key in keys if key != "mounting_deg"]
 
 COEFFICIENTS = np.dtype(
@@ -56,8 +67,9 @@ class Vehicle:
 
     def __init__(self, tables: Mapping[str, Any]) -> None:
         _check_keys(tables)
-        self._tables = copy.deepcopy(dict(tables))
-        self.record = _coefficients(tables)
+        whole = {name: {**table, **tables.get(name, {})} for name, table in _DEFAULTS.items()}
+        self._tables = copy.deepcopy(whole)
+        self.record = _coefficients(whole)
 
     @staticmethod
     def load(source: "Vehicle | str | Path | None" = None) -> "Vehicle":
@@ -113,7 +125,7 @@ def _check_keys(tables: Mapping[str, Any]) -> None:
                 raise InputError(f"unknown key {key} in [{table}]")
     for table, keys in _KEYS.items():
         for key in keys:
-            if key not in tables.get(table, {}):
+            if key in _REQUIRED and key not in tables.get(table, {}):
                 raise InputError(f"missing key {key} in [{table}]")
 
 

@@ -9,11 +9,11 @@ import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 
 from auv_envs.errors import InputError
+from auv_envs.text import encoding_of
 
 MAX_BYTES = 500_000_000
 ARCHIVE_SUFFIXES = (".zip", ".rar", ".7z", ".tar", ".gz", ".tgz")
@@ -114,16 +114,6 @@ class CsvTable:
                 f"line {self.cells.index[row]}, column {self.names[position]}: "
                 f"{str(self.cells[position].iloc[row])[:40]!r} {reason}; {remedy}"
             )
-
-
-def encoding_of(content: bytes) -> str:
-    # A table has too few words to tell more code pages apart by.
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
-    if match is None:
-        raise InputError("not a text file; save it as CSV in UTF-8")
-    return match.encoding
 
 
 def read_lines(path: Path) -> list[str]:

@@ -10,6 +10,7 @@ from auv_envs.data.readers import csv_table, time_column
 from auv_envs.data.readers.logs import channels_of, errors_prefixed_with
 from auv_envs.data.schema import Schema
 from auv_envs.errors import InputError
+from auv_envs.text import encoding_of
 
 _CHUNK = 1 << 20  # bytes; also the longest line
 _FIRST_LINES = 40  # that are waited for, to tell the table's form from
@@ -23,7 +24,7 @@ def _batches_of_lines(source: io.BufferedIOBase) -> Iterator[list[str]]:
         if not (more := source.read1(_CHUNK)):
             break
         chunk += more
-    decoder, rest = codecs.getincrementaldecoder(csv_table.encoding_of(chunk))("replace"), ""
+    decoder, rest = codecs.getincrementaldecoder(encoding_of(chunk))("replace"), ""
     newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
     while chunk:
         *lines, rest = (rest + newlines.decode(chunk)).lstrip("\ufeff").split("\n")

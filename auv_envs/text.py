@@ -1,0 +1,22 @@
+"""Turning the bytes of a user's file into text."""
+
+from pathlib import Path
+
+import charset_normalizer
+
+from auv_envs.errors import InputError
+
+
+def encoding_of(content: bytes) -> str:
+    # A table has too few words to tell more code pages apart by.
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"]
+    ).best()
+    if match is None:
+        raise InputError("not a text file; save it in UTF-8")
+    return match.encoding
+
+
+def read_text(path: Path) -> str:
+    content = path.read_bytes()
+    return content.decode(encoding_of(content)).lstrip("\ufeff")
