@@ -35,7 +35,7 @@ class Auto(Diagnoser):
 
     def _method(self, which: int) -> Diagnoser:
         if which == SERIES:
-            return SeriesDiagnoser(**self.get_params() | {"schema": self.schema_})
+            return SeriesDiagnoser(**self.get_params()).set_params(schema=self.schema_)
         if which == SAMPLES:
             return BP(width=256, schema=self.schema_, random_state=self.random_state)
         from classifiers.model_based.diagnoser import BladeDiagnoser

@@ -70,11 +70,35 @@ def auto(dives):
     return Run("auto", make_model("auto", schema=dives.schema).fit(dives.X, dives.y))
 
 
+def recorded(variable):
+    if variable not in os.environ:
+        pytest.skip(f"{variable} is not set")
+    return Path(os.environ[variable])
+
+
 @pytest.fixture(scope="session")
 def haizhe():
-    if "HAIZHE_DIR" not in os.environ:
-        pytest.skip("HAIZHE_DIR is not set")
-    return Path(os.environ["HAIZHE_DIR"])
+    return recorded("HAIZHE_DIR")
+
+
+@pytest.fixture(scope="session")
+def torpedo():
+    return recorded("TORPEDO_DIR")
+
+
+@pytest.fixture(scope="session")
+def alfa():
+    return recorded("ALFA_DIR")
+
+
+@pytest.fixture(scope="session")
+def formats():
+    return recorded("FORMATS_DIR")
+
+
+@pytest.fixture(scope="session")
+def known_faults():
+    return recorded("CASES_DIR")
 
 
 @pytest.fixture

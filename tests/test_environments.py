@@ -191,6 +191,6 @@ print(_deal(np.ones(1, np.uint64), 1000), sum(_deal.stats.cache_hits.values()))
     assert (hits, run(tmp_path / "cache")) == ("0", [dealt, "1"])
     assert run(copy / "errors.py" / "unwritable") == [dealt, "0"]
     assert not list(copy.rglob("*.nbi"))
-    callee = copy / "vehicle" / "randomness.py"
+    callee = copy / "compiled" / "randomness.py"
     callee.write_text(callee.read_text("utf-8").replace("* count)", "* 0)"), "utf-8")
     assert run(tmp_path / "cache") == ["0", "0"]

@@ -84,7 +84,7 @@ def test_the_result_is_the_mean_of_different_chains_and_nothing_is_kept():
     assert len({chain[1].tobytes() for chain in chains}) == 4
     np.testing.assert_allclose(np.mean([chain[1] for chain in chains], axis=0), filled[1])
     np.testing.assert_array_equal(imputer.transform(gappy[1:])[0], filled[1])
-    assert vars(imputer) == RFMICE().get_params()
+    assert vars(imputer) == RFMICE().get_params() | {"schema_": None}
 
 
 def test_any_regressor_can_replace_the_forest():

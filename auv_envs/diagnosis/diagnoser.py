@@ -8,7 +8,6 @@ import numpy as np
 
 from auv_envs.data.cases import Collection, checked_labels
 from auv_envs.data.readers.frames import as_arrays
-from auv_envs.data.schema import Schema
 from auv_envs.diagnosis.online import OnlineDiagnoser, OnlineWindowDiagnoser
 from auv_envs.diagnosis.timeline import combine, window_starts
 from auv_envs.diagnosis.verdicts import UNKNOWN, Verdict
@@ -78,7 +77,7 @@ class Diagnoser(Estimator, abc.ABC):
 
     def restore(self, classes: Any, arrays: Arrays) -> Self:
         """Become the fitted model that had these `classes_` and `arrays_`."""
-        self.schema_: Schema | None = self.schema
+        self.schema_ = self.schema
         self.classes_ = np.asarray(classes)
         self.arrays_ = dict(arrays)
         self.n_channels_, self.shortest_, self.usual_steps_ = map(int, arrays["shape"])

@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 
 from auv_envs.compiled.jit import Record
-from auv_envs.envs.episode_sets import Columns, Episode, EpisodeSet
+from auv_envs.envs.episode_sets import LEVELS, Columns, Episode, EpisodeSet, graded_faults
 from auv_envs.envs.probing import kernels
 from auv_envs.envs.probing.kernels import ACTIONS, ANSWERS
 from auv_envs.envs.rendering import METADATA
 from auv_envs.envs.simulator_env import SimulatedVehicles, SimulatorEnv, SimulatorVectorEnv
-from auv_envs.envs.tracking.episodes import LEVELS, graded_faults
 from auv_envs.errors import InputError
 from auv_envs.estimation.momentum_regression import BLOCK_SECONDS
 from auv_envs.vehicle.faults import CLASSES, OFFSET, tail_with

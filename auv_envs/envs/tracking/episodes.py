@@ -5,27 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.envs.episode_sets import Columns, Episode, EpisodeSet
+from auv_envs.envs.episode_sets import LEVELS, Columns, Episode, EpisodeSet, graded_faults
 from auv_envs.envs.tracking.kernels import MAX_DEPTH_ERROR
 from auv_envs.vehicle.description import BLADES
-from auv_envs.vehicle.faults import KINDS, MAX_LOSS_ALPHA, MAX_OFFSET, MIN_OFFSET, Fault
+from auv_envs.vehicle.faults import KINDS
 from auv_envs.vehicle.missions import DIVE_STEPS
-
-LEVELS = 25  # severities per blade and kind
-_MAX_JAM = math.radians(25)
-
-
-def graded_faults(kind: str, blade: int, level: int) -> list[Fault]:
-    """Severities are evenly spaced over their range, and present from the start."""
-    share = level / (LEVELS - 1)
-    severity = {
-        "loss": {"alpha": MAX_LOSS_ALPHA * share},
-        "offset": {
-            "beta": (-1) ** (level + blade) * (MIN_OFFSET + share * (MAX_OFFSET - MIN_OFFSET))
-        },
-        "jam": {"beta": _MAX_JAM * (2 * share - 1)},
-    }
-    return [] if kind == "healthy" else [Fault(kind, blade, **severity.get(kind, {}))]
 
 
 def _tally(info: dict[str, Any]) -> Columns:

@@ -1,0 +1,1 @@
+"""One reader for each binary log format, each on that format's own library."""

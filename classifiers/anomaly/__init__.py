@@ -1,0 +1,1 @@
+"""Learns any vehicle's healthy behaviour, and reports what departs from it."""
