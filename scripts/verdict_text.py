@@ -4,8 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from auv_envs.diagnosis.online import Alarm
-    from auv_envs.diagnosis.verdicts import Finding, Verdict
+    from auv_envs.diagnosis.verdicts import Alarm, Finding, Verdict
 
 _MOST_STRETCHES = 20
 
@@ -15,7 +14,7 @@ def describe_fault(fault: "Finding") -> str:
     if fault.alpha_interval:
         low, high = fault.alpha_interval
         severity = f", α = {fault.alpha:.2f} (90% interval {low:.2f} to {high:.2f})"
-    elif fault.beta_interval:
+    elif fault.beta is not None and fault.beta_interval:
         low, high = map(math.degrees, fault.beta_interval)
         severity = f", β = {math.degrees(fault.beta):.1f}° (90% interval {low:.1f} to {high:.1f}°)"
     return f"blade {fault.blade}: {fault.kind} from {fault.onset:.1f} s{severity}"

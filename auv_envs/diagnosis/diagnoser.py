@@ -1,18 +1,19 @@
-"""The contract that every model keeps, on either diagnosis path."""
+"""The base of every model that learns from labelled cases."""
 
 import abc
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from auv_envs.data.cases import Collection, checked_labels
 from auv_envs.data.readers.frames import as_arrays
-from auv_envs.diagnosis.online import OnlineDiagnoser, OnlineWindowDiagnoser
+from auv_envs.diagnosis.model import Model
+from auv_envs.diagnosis.online import OnlineDiagnoser, follow
 from auv_envs.diagnosis.timeline import combine, window_starts
 from auv_envs.diagnosis.verdicts import UNKNOWN, Verdict
+from auv_envs.diagnosis.windows import OnlineWindowDiagnoser
 from auv_envs.errors import InputError
-from auv_envs.training.estimator import Arrays, Estimator
 from auv_envs.training.tracker import Tracker
 
 LONG = 1.6  # times the usual training case; a longer log is judged as a timeline
@@ -21,14 +22,8 @@ _WINDOWS_AT_ONCE = 256
 
 
 @dataclass(kw_only=True, eq=False)
-class Diagnoser(Estimator, abc.ABC):
-    """A scikit-learn classifier of (channels, steps) cases, in which NaN is a missing value.
-
-    A subclass keeps all that it learns in `arrays_`, which is what a run stores, or else sets
-    `storable` to False.
-    """
-
-    storable: ClassVar[bool] = True
+class Diagnoser(Model):
+    """A scikit-learn classifier of (channels, steps) cases, in which NaN is a missing value."""
 
     @abc.abstractmethod
     def _fit(self, X: Collection, labels: np.ndarray, tracker: Tracker) -> None:
@@ -36,13 +31,6 @@ class Diagnoser(Estimator, abc.ABC):
 
     @abc.abstractmethod
     def _probabilities(self, X: Collection) -> np.ndarray: ...
-
-    def _needed_channels(self) -> list[int]:
-        return list(range(self.n_channels_))
-
-    def _spare_channels(self) -> int:
-        """How many of those may be empty."""
-        return 0
 
     def _rows_read(self, steps: int) -> int:
         """How many leading rows the model reads of a case that long."""
@@ -67,31 +55,9 @@ class Diagnoser(Estimator, abc.ABC):
             )
         if UNKNOWN in classes.tolist():
             raise InputError(f"{UNKNOWN} is the verdict that names no class; rename that class")
-        if schema is not None and len(schema.channels) != len(X[0]):
-            raise InputError(f"X has {len(X[0])} channels; the schema has {len(schema.channels)}")
-        steps = [case.shape[1] for case in X]
-        self.restore(classes, {"shape": np.array([len(X[0]), min(steps), int(np.median(steps))])})
-        self.schema_ = schema
+        self._begin_fit(X, classes, schema)
         self._fit(X, labels, tracker or Tracker())
         return self
-
-    def restore(self, classes: Any, arrays: Arrays) -> Self:
-        """Become the fitted model that had these `classes_` and `arrays_`."""
-        self.schema_ = self.schema
-        self.classes_ = np.asarray(classes)
-        self.arrays_ = dict(arrays)
-        self.n_channels_, self.shortest_, self.usual_steps_ = map(int, arrays["shape"])
-        return self
-
-    def _checked(self, X: Any) -> Collection:
-        if not hasattr(self, "classes_"):
-            from sklearn.exceptions import NotFittedError
-
-            raise NotFittedError(f"fit this {type(self).__name__} first")
-        X = as_arrays(X, self.schema_)[0]
-        if len(X[0]) != self.n_channels_:
-            raise InputError(f"X has {len(X[0])} channels; the model has {self.n_channels_}")
-        return X
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._probabilities(self._checked(X)).astype(np.float64)
@@ -106,9 +72,17 @@ class Diagnoser(Estimator, abc.ABC):
         is_right = predicted == checked_labels(y, len(predicted))
         return float(np.average(is_right, weights=sample_weight))
 
-    def diagnose(self, X: Any) -> list[Verdict]:
-        """A verdict per case. One much longer than the training cases is judged as a timeline."""
-        X = self._checked(X)
+    def _judge(self, X: Collection, alarms: bool) -> list[Verdict]:
+        verdicts = self._whole_or_over_time(X)
+        if not alarms or self.schema_ is None or self.schema_.is_residuals:
+            return verdicts
+        return [
+            replace(verdict, alarms=follow(self._online(), case, self.rate_))
+            for case, verdict in zip(X, verdicts, strict=True)
+        ]
+
+    def _whole_or_over_time(self, X: Collection) -> list[Verdict]:
+        """A case much longer than the training cases is judged as a timeline."""
         usual = self._usual_steps
         short = [case for case in X if case.shape[1] < LONG * usual]
         verdicts = iter(self._screened(X if len(short) == len(X) else short) if short else [])
@@ -122,18 +96,17 @@ class Diagnoser(Estimator, abc.ABC):
     def _usual_steps(self) -> int:
         return self.usual_steps_ if self.usual_steps_ > 1 else _SAMPLE_WINDOW
 
-    def online(self) -> OnlineDiagnoser:
-        """A fresh follower of one log, for `Monitor`."""
+    def _online(self) -> OnlineDiagnoser:
         assert self.schema_ is not None
         return OnlineWindowDiagnoser(
-            self.diagnose, self.schema_, self._rows_read(self._usual_steps)
+            self._whole_or_over_time, self.schema_, self._rows_read(self._usual_steps)
         )
 
     def _over_time(self, case: np.ndarray, window: int) -> Verdict:
         starts, verdicts = window_starts(case.shape[1], window), []
         for some in np.array_split(starts, -(-len(starts) // _WINDOWS_AT_ONCE)):
             verdicts += self._screened([case[:, start : start + window] for start in some])
-        return combine(verdicts, starts, window, (self.schema_ and self.schema_.rate) or 1.0)
+        return combine(verdicts, starts, window, self.rate_)
 
     def _screened(self, X: Collection) -> list[Verdict]:
         verdicts = self._verdicts(X)
@@ -146,21 +119,8 @@ class Diagnoser(Estimator, abc.ABC):
                 verdicts[index] = replace(verdict, notes=(*verdict.notes, note))
         return verdicts
 
-    def objection(self, case: np.ndarray) -> str | None:
-        """Why this case is too short or too empty to judge, if it is."""
-        needed = self._needed_channels()
-        steps, least = case.shape[1], min(self._rows_read(self.shortest_) // 4, 100)
-        if steps < least:
-            return f"only {steps} rows; give a log of at least {least}"
-        empty = [
-            self._channel_name(i) for i in np.array(needed, int)[np.isnan(case[needed]).all(axis=1)]
-        ]
-        if len(empty) > self._spare_channels():
-            return f"no values in channel {', '.join(empty)}; check the sensors and the export"
-        return None
-
-    def _channel_name(self, index: int) -> str:
-        return self.schema_.channels[index] if self.schema_ else str(index)
+    def _least_rows(self) -> int:
+        return min(self._rows_read(self.shortest_) // 4, 100)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags

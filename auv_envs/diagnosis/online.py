@@ -1,87 +1,42 @@
-"""Ways to follow a log while it is being written."""
+"""What a model gives to follow a log while it is being written."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from auv_envs.data.schema import Schema, is_normal
-from auv_envs.data.transforms.resampling import resample
-from auv_envs.data.transforms.residuals import from_log
-from auv_envs.diagnosis.verdicts import UNKNOWN, Finding, Verdict
+from auv_envs.diagnosis.verdicts import Alarm, Verdict
 
+__all__ = ["Alarm", "OnlineDiagnoser", "OnlineJudge", "follow"]
 
-@dataclass(frozen=True)
-class Alarm:
-    """Times are seconds from the first row. `label` is `unknown` where there is a `reason`."""
-
-    time: float
-    onset: float
-    label: Any
-    probability: float | None = None
-    fault: Finding | None = None
-    reason: str | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        named = {"blade": self.fault.blade, "kind": self.fault.kind} if self.fault else {}
-        return asdict(self) | named
+CHUNK_ROWS = 16_384  # of a whole log, taken at once: few calls, and working arrays stay small
 
 
 class OnlineDiagnoser(Protocol):
+    """Follows one log in constant memory. Its alarms do not depend on how the rows are chunked."""
+
     def take(self, times: np.ndarray, rows: np.ndarray) -> list[Alarm]:
-        """Follow on with rows of the logged channels, at rising times."""
+        """Follow on with one or more rows.
+
+        Args:
+            times: Seconds from the log's first row. Rows are evenly spaced at the model's rate.
+            rows: A (steps, channels) array, with NaN for a gap. It must not be changed.
+        """
 
     def finish(self) -> list[Alarm]:
         """Judge what is left at the end of the log."""
 
 
-class OnlineWindowDiagnoser:
-    """For any model: a verdict on the latest window each half window, and an alarm at a new fault.
+class OnlineJudge(OnlineDiagnoser, Protocol):
+    """Also sums up what it has followed, so that a whole log passes through the model once."""
 
-    One rejected window is within a model's false-rejection rate, so it takes two to raise one.
-    """
+    def verdict(self) -> Verdict:
+        """The verdict on the log, after `finish`. The caller adds the alarms."""
 
-    def __init__(
-        self, diagnose: Callable[[list[np.ndarray]], list[Verdict]], schema: Schema, steps: int
-    ) -> None:
-        self._diagnose, self._schema, self._rate = diagnose, schema, schema.rate or 1.0
-        self._seconds, self._start, self._judged = (steps - 1) / self._rate, 0.0, 0.0
-        self._times, self._rows = np.empty(0), np.empty((0, len(schema.logged.channels)))
-        self._previous: Any = None
-        self._raised: Any = None
 
-    def take(self, times: np.ndarray, rows: np.ndarray) -> list[Alarm]:
-        self._times, self._rows = np.r_[self._times, times], np.vstack([self._rows, rows])
-        times, alarms = self._times, []
-        while times[-1] >= (end := self._start + self._seconds - 1e-6):
-            first, last = np.searchsorted(times, [self._start - 1e-6, end])
-            if times[last] - end > self._seconds:  # a hole: go on from where the rows resume
-                self._start = float(times[last])
-                continue
-            alarms += self._judge(first, last)
-            self._start += self._seconds / 2
-        kept = np.searchsorted(times, min(times[-1] - self._seconds, self._start) - 1e-6)
-        self._times, self._rows = times[kept:], self._rows[kept:]
-        return alarms
-
-    def finish(self) -> list[Alarm]:
-        if self._previous is None:  # the only verdict of a short log counts, whatever it is
-            self._previous = UNKNOWN
-        return self._judge(0, len(self._times) - 1) if self._times[-1] > self._judged else []
-
-    def _judge(self, first: int, last: int) -> list[Alarm]:
-        times, rows = self._times[first : last + 1], self._rows[first : last + 1].T
-        if len(times) < 2:
-            return []
-        self._judged = time = float(times[-1])
-        log = resample(rows, times - times[0], self._rate, self._schema.logged.periods)
-        (verdict,) = self._diagnose([from_log(log, self._schema)])
-        before, self._previous = self._previous, verdict.label
-        if verdict.label == self._raised or verdict.label == UNKNOWN != before:
-            return []
-        self._raised = verdict.label
-        if is_normal(verdict.label):
-            return []
-        probability = verdict.probabilities.get(verdict.label)
-        return [Alarm(time, float(times[0]), verdict.label, probability, reason=verdict.reason)]
+def follow(online: OnlineDiagnoser, case: np.ndarray, rate: float) -> tuple[Alarm, ...]:
+    """Pass a whole (channels, steps) case of `rate` rows a second through a fresh follower."""
+    alarms = []
+    for first in range(0, case.shape[1], CHUNK_ROWS):
+        rows = case[:, first : first + CHUNK_ROWS].T
+        alarms += online.take(np.arange(first, first + len(rows)) / rate, rows)
+    return (*alarms, *online.finish())

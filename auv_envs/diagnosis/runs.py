@@ -1,11 +1,14 @@
-"""A trained diagnoser with what is known of its training."""
+"""A trained model with what is known of its training."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from auv_envs.data.schema import Dialect, Schema
+from auv_envs.diagnosis.detector import Detector
 from auv_envs.diagnosis.diagnoser import Diagnoser
 from auv_envs.diagnosis.registry import make_model
 from auv_envs.diagnosis.verdicts import Verdict
@@ -20,11 +23,28 @@ def settings_of(model: Estimator) -> dict[str, Any]:
 
 @dataclass(eq=False)
 class Run:
-    name: str  # as registered
-    model: Diagnoser
+    """A fitted model, as `train` saves it and the commands load it.
+
+    Args:
+        name: The model's registered name.
+        model: A fitted `Diagnoser` or `Detector`.
+        data: What it was trained on.
+        trained_on: The fingerprints of the training dives.
+        metrics: Its scores on the dives that were held out.
+        training_sketch: Hashes by which trimmed and rounded copies of those dives are known.
+    """
+
+    name: str
+    model: Diagnoser | Detector
     data: str | None = None
-    trained_on: frozenset[str] = frozenset()  # fingerprints of dives
+    trained_on: frozenset[str] = frozenset()
     metrics: dict[str, Any] = field(default_factory=dict)
+    training_sketch: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
+
+    @property
+    def healthy(self) -> bool:
+        """Whether the model learned from healthy logs alone."""
+        return isinstance(self.model, Detector)
 
     @property
     def schema(self) -> Schema:
@@ -60,6 +80,7 @@ class Run:
         run_folder.claim(Path(folder), overwrite)
         fields = {
             "model": self.name,
+            "healthy": self.healthy,
             "seed": self.model.random_state,
             "parameters": settings_of(self.model),
             "classes": self.model.classes_,
@@ -68,13 +89,22 @@ class Run:
             "schema": self.model.schema_ and self.model.schema_.to_dict(),
             "trained_on": sorted(self.trained_on),
         }
-        run_folder.save(Path(folder), "diagnoser", fields, self.model.arrays_)
+        arrays = {**self.model.arrays_, "training_sketch": self.training_sketch}
+        run_folder.save(Path(folder), "diagnoser", fields, arrays)
 
     @staticmethod
     def load(folder: str | Path) -> "Run":
         with run_folder.opened(Path(folder), "diagnoser") as (fields, arrays):
             schema = fields["schema"] and Schema.from_dict(fields["schema"])
-            model = make_model(fields["model"], schema=schema, **fields["parameters"])
-            model.restore(fields["classes"], arrays)
-            trained_on = frozenset(fields["trained_on"])
-            return Run(fields["model"], model, fields["data"], trained_on, fields["metrics"])
+            model = make_model(
+                fields["model"], healthy=fields["healthy"], schema=schema, **fields["parameters"]
+            )
+            training_sketch = arrays.pop("training_sketch")
+            return Run(
+                name=fields["model"],
+                model=model.restore(fields["classes"], arrays),
+                data=fields["data"],
+                trained_on=frozenset(fields["trained_on"]),
+                metrics=fields["metrics"],
+                training_sketch=training_sketch,
+            )

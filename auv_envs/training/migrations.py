@@ -16,6 +16,7 @@ FORMAT_VERSION = 2
 
 def _from_format_1(fields: Fields, arrays: StoredArrays) -> None:
     if fields["kind"] == "diagnoser":
+        fields["healthy"] = False
         # Format 1 knows its training dives by their exact values alone.
         arrays["training_sketch"] = np.empty(0, np.uint64)
 

@@ -1,0 +1,128 @@
+"""The frame around every model, whether it learned from labels or from healthy logs alone."""
+
+import abc
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from auv_envs.data.cases import Collection
+from auv_envs.data.readers.frames import as_arrays
+from auv_envs.data.schema import Schema
+from auv_envs.diagnosis.online import OnlineDiagnoser
+from auv_envs.diagnosis.verdicts import Trace, Verdict
+from auv_envs.errors import InputError
+from auv_envs.training.estimator import Arrays, Estimator
+
+
+@dataclass(kw_only=True, eq=False)
+class Model(Estimator, abc.ABC):
+    """The base of `Diagnoser` and `Detector`: a judge of (channels, steps) logs, NaN for a gap.
+
+    `diagnose`, `online` and `trace` check the sensors, and hand what is sound to a subclass's
+    `_judge`, `_online` and `_trace`. A subclass keeps all that it learns in `arrays_`, which is
+    what a run stores, or else sets `storable` to False.
+
+    Args:
+        schema: The channels' names, rate and roles, and the vehicle.
+        random_state: The same seed gives the same fit.
+        false_alarms_per_hour: The budget from which alarm limits are set.
+        check_sensors: False for a model inside another, which checks the sensors for it.
+    """
+
+    storable: ClassVar[bool] = True
+
+    false_alarms_per_hour: float = 0.1
+    check_sensors: bool = True
+
+    @abc.abstractmethod
+    def _judge(self, X: Collection, alarms: bool) -> list[Verdict]:
+        """The model's own verdicts, with the alarms of `_online` at least if `alarms` is set."""
+
+    @abc.abstractmethod
+    def _online(self) -> OnlineDiagnoser:
+        """A fresh follower of one log."""
+
+    def _trace(self, case: np.ndarray) -> Trace:
+        return Trace()
+
+    def _needed_channels(self) -> list[int]:
+        """The channels that the model reads."""
+        return list(range(self.n_channels_))
+
+    def _spare_channels(self) -> int:
+        """How many of those may be empty."""
+        return 0
+
+    def _least_rows(self) -> int:
+        """The length of the shortest log that can be judged."""
+        return 1
+
+    def check_params(self) -> None:
+        super().check_params()
+        if self.false_alarms_per_hour == 0:
+            raise InputError("false_alarms_per_hour must be above 0")
+
+    def _begin_fit(self, X: Collection, classes: Any, schema: Schema | None) -> None:
+        """Forget any earlier fit, and learn the shape of the training logs and their sensors."""
+        channels = len(X[0])
+        if schema is not None and len(schema.channels) != channels:
+            raise InputError(f"X has {channels} channels; the schema has {len(schema.channels)}")
+        steps = [case.shape[1] for case in X]
+        self.restore(classes, {"shape": np.array([channels, min(steps), int(np.median(steps))])})
+        self.schema_ = schema
+
+    def restore(self, classes: Any, arrays: Arrays) -> Self:
+        """Become the fitted model that had these `classes_` and `arrays_`."""
+        self.schema_ = self.schema
+        self.classes_ = np.asarray(classes)
+        self.arrays_ = dict(arrays)
+        self.n_channels_, self.shortest_, self.usual_steps_ = map(int, arrays["shape"])
+        return self
+
+    @property
+    def rate_(self) -> float:
+        """Rows a second. Without a known rate, a row counts as a second."""
+        return (self.schema_ and self.schema_.rate) or 1.0
+
+    def _checked(self, X: Any) -> Collection:
+        """`X` as arrays with the channels that the model was fitted on."""
+        if not hasattr(self, "classes_"):
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(f"fit this {type(self).__name__} first")
+        X = as_arrays(X, self.schema_)[0]
+        if len(X[0]) != self.n_channels_:
+            raise InputError(f"X has {len(X[0])} channels; the model has {self.n_channels_}")
+        return X
+
+    def diagnose(self, X: Any, alarms: bool = True) -> list[Verdict]:
+        """A verdict for each case.
+
+        Args:
+            X: A (cases, channels, steps) array, or a list of arrays or DataFrames.
+            alarms: False lets a model leave out the alarms, where they would cost a second pass.
+        """
+        return self._judge(self._checked(X), alarms)
+
+    def online(self) -> OnlineDiagnoser:
+        """A fresh follower of one log, for `Monitor`."""
+        return self._online()
+
+    def trace(self, case: Any) -> Trace:
+        """The score over one (channels, steps) case, and the values that the model expected."""
+        return self._trace(self._checked([case])[0])
+
+    def objection(self, case: np.ndarray) -> str | None:
+        """Why this case is too short or too empty to judge, if it is."""
+        steps, least = case.shape[1], self._least_rows()
+        if steps < least:
+            return f"only {steps} rows; give a log of at least {least}"
+        is_empty = np.isnan(case).all(axis=1)
+        empty = [self._channel_name(index) for index in self._needed_channels() if is_empty[index]]
+        if len(empty) > self._spare_channels():
+            return f"no values in channel {', '.join(empty)}; check the sensors and the export"
+        return None
+
+    def _channel_name(self, index: int) -> str:
+        return self.schema_.channels[index] if self.schema_ else str(index)
