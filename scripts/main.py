@@ -1,7 +1,9 @@
 """The `auvdiag` command."""
 
+import glob
 import logging
 import sys
+from pathlib import Path
 
 import typer
 
@@ -30,12 +32,23 @@ for command in (
 app.add_typer(policy.app, name="policy")
 
 
+def _expanded(arguments: list[str]) -> list[str]:
+    """The arguments with patterns such as `*.csv` expanded, which Windows' shells do not do."""
+    expanded = []
+    for argument in arguments:
+        is_pattern = ("*" in argument or "?" in argument) and not Path(argument).exists()
+        matches = sorted(glob.glob(argument)) if is_pattern else []  # noqa: PTH207
+        expanded += matches or [argument]
+    return expanded
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. What the user can fix ends it with one line and status 2."""
     logger = logging.getLogger("auvdiag")
     logger.handlers, logger.propagate = [output.MessageHandler()], False
     logger.setLevel(logging.INFO)
-    arguments = sys.argv[1:] if arguments is None else arguments
+    output.tolerate_any_encoding()
+    arguments = _expanded(sys.argv[1:] if arguments is None else arguments)
     try:
         return app(arguments or ["--help"], prog_name="auvdiag", standalone_mode=False) or 0
     except typer.TyperException as error:

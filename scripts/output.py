@@ -1,8 +1,11 @@
 """Results go to standard output; progress and messages go to standard error."""
 
+import codecs
 import contextlib
+import io
 import json
 import logging
+import sys
 import textwrap
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -16,6 +19,21 @@ if TYPE_CHECKING:
 
 _results = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 _messages = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+_SPELLINGS = str.maketrans({"α": "alpha", "β": "beta", "σ": "sigma", "−": "-"})
+
+
+def _spell_out(error: UnicodeError) -> tuple[bytes, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(_SPELLINGS)
+    return text.encode("ascii", "backslashreplace"), error.end
+
+
+def tolerate_any_encoding() -> None:
+    """Spell out what a stream cannot encode, as a Windows pipe cannot encode α."""
+    codecs.register_error("auvdiag-spell-out", _spell_out)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="auvdiag-spell-out")
 
 
 def say(text: str) -> None:
@@ -68,10 +86,12 @@ def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
 
 
 def show(records: list[dict[str, Any]], tables: list["Table"], as_json: bool) -> None:
-    for record in records if as_json else []:
-        emit(record)
-    for table in [] if as_json else tables:
-        show_table(table)
+    if as_json:
+        for record in records:
+            emit(record)
+    else:
+        for table in tables:
+            show_table(table)
 
 
 def show_table(table: "Table") -> None:

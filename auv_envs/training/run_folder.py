@@ -5,7 +5,8 @@ import hashlib
 import json
 import os
 import platform
-from collections.abc import Iterator, Mapping
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,8 @@ _LIBRARIES = "auvdiag gymnasium numba numpy scikit-learn stable-baselines3 torch
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")
+    """Write a file so that a kill or a full disk leaves either the old one or the new one."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
             file.write(content)
@@ -42,9 +44,23 @@ def to_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(value, indent=indent, default=_plain)
 
 
+def _earlier_manifest(folder: Path) -> dict[str, Any]:
+    """The fields of the run that is in the folder, or none where there is no run."""
+    path = folder / MANIFEST
+    if not path.exists():
+        return {}
+    try:
+        fields = json.loads(path.read_bytes())
+    except ValueError:
+        fields = None
+    if not (isinstance(fields, dict) and {"format_version", "arrays_sha256"} <= set(fields)):
+        raise InputError(f"{path} is not an auvdiag run; move it, or name another folder")
+    return fields
+
+
 def claim(folder: Path, overwrite: bool) -> None:
     """Find out before training whether the run can be written."""
-    if (folder / MANIFEST).exists() and not overwrite:
+    if _earlier_manifest(folder) and not overwrite:
         raise InputError(f"{folder} already holds a run; name another folder or pass --overwrite")
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -64,18 +80,48 @@ def replacing_events(folder: Path) -> Iterator[None]:
         path.unlink()
 
 
-def save(folder: Path, kind: str, fields: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
-    """Replacing `run.json` is the one step that turns an old run into the new one."""
+def save(
+    folder: Path,
+    kind: str,
+    fields: dict[str, Any],
+    arrays: Mapping[str, np.ndarray],
+    events: Sequence[str] | None = None,
+) -> None:
+    """Write a run. Replacing `run.json` is the one step that turns an old run into the new one.
+
+    The only files that are deleted are those that the old `run.json` names.
+
+    Args:
+        folder: A folder that `claim` has accepted.
+        kind: What `opened` must ask for, such as "policy".
+        fields: Plain data for `run.json`.
+        arrays: What the model has learned.
+        events: The names of this training's event files. None keeps those of the old run.
+    """
+    earlier = _earlier_manifest(folder)
     content = safetensors.numpy.save({k: np.array(v, order="C") for k, v in arrays.items()})
-    digest = hashlib.sha256(content).hexdigest()
-    versions = {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
-    manifest = {"format_version": FORMAT_VERSION, "kind": kind, "arrays_sha256": digest}
-    text = to_json({**manifest, "versions": versions, **fields}, indent=1)
-    write_atomically(_arrays_path(folder, digest), content)
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "kind": kind,
+        "arrays_sha256": hashlib.sha256(content).hexdigest(),
+        "events": earlier.get("events", []) if events is None else list(events),
+        "versions": {"python": platform.python_version()}
+        | {name: version(name) for name in _LIBRARIES},
+        **fields,
+    }
+    text = to_json(manifest, indent=1)
+    write_atomically(_arrays_path(folder, manifest["arrays_sha256"]), content)
     write_atomically(folder / MANIFEST, text.encode())
-    for path in folder.glob(f"arrays-{'[0-9a-f]' * 12}.safetensors"):
-        if path != _arrays_path(folder, digest):
-            path.unlink()
+    if earlier:
+        for path in _files_of(folder, earlier) - _files_of(folder, manifest):
+            path.unlink(missing_ok=True)
+
+
+def _files_of(folder: Path, manifest: dict[str, Any]) -> set[Path]:
+    # Only files that are there count, so that an edited manifest cannot point anywhere else.
+    names = {_arrays_path(folder, manifest["arrays_sha256"]).name, *manifest.get("events", [])}
+    candidates = [*folder.glob("arrays-*.safetensors"), *folder.glob("events.out.tfevents.*")]
+    return {path for path in candidates if path.name in names}
 
 
 def _arrays_path(folder: Path, digest: str) -> Path:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from auv_envs.training.run_folder import to_json
+from auv_envs.evaluation.reports.report_folder import PAGE, write_report_files
 
 
 @dataclass(frozen=True)
@@ -74,28 +74,29 @@ class Report:
     title: str
     blocks: list[str | Table | Picture] = field(default_factory=list)
     results: Any = None  # stored in the JSON file beside the tables
+    attachments: dict[str, bytes] = field(default_factory=dict)  # further files, by name
 
     @property
     def tables(self) -> list[Table]:
         return [block for block in self.blocks if isinstance(block, Table)]
 
     def write(self, folder: Path) -> Path:
+        """Write the page, its tables and its figures, and give the page's path."""
         import jinja2
 
-        folder.mkdir(parents=True, exist_ok=True)
-        images = {}
+        files, images = dict(self.attachments), {}
         for block in self.blocks:
             if isinstance(block, Table):
-                (folder / f"{block.name}.csv").write_text(block.to_csv(), "utf-8-sig", newline="")
+                files[f"{block.name}.csv"] = block.to_csv().encode("utf-8-sig")
             elif isinstance(block, Picture):
-                path = folder / f"{block.name}.png"
-                block.figure.savefig(path, dpi=100)
-                images[block.name] = base64.b64encode(path.read_bytes()).decode()
+                png = io.BytesIO()
+                block.figure.savefig(png, format="png", dpi=100)
+                files[f"{block.name}.png"] = png.getvalue()
+                images[block.name] = base64.b64encode(png.getvalue()).decode()
+        source = Path(__file__).with_name("report.html.jinja").read_text("utf-8")
+        template = jinja2.Template(source, autoescape=True)
+        files[PAGE] = template.render(report=self, images=images).encode()
         tables = {table.name: table.rows for table in self.tables}
         document = {"title": self.title, "tables": tables, "results": self.results}
-        (folder / "report.json").write_text(to_json(document, indent=1))
-        source = Path(__file__).with_name("report.html.jinja").read_text("utf-8")
-        page = folder / "report.html"
-        template = jinja2.Template(source, autoescape=True)
-        page.write_text(template.render(report=self, images=images), "utf-8")
-        return page
+        write_report_files(folder, files, document)
+        return folder / PAGE
