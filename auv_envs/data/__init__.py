@@ -12,6 +12,6 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "readers.schema_detection": ["infer_schema"],
         "readers.logs": ["read_log", "write_log"],
         "transforms.residuals": ["residuals_of"],
-        "schema": ["Schema"],
+        "schema": ["Channel", "Schema"],
     },
 )

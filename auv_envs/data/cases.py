@@ -12,6 +12,7 @@ from auv_envs.errors import InputError
 
 # (cases, channels, steps), or a list of (channels, steps) arrays of unequal length.
 Collection: TypeAlias = np.ndarray | list[np.ndarray]
+Span: TypeAlias = tuple[int, int, str]  # first row, end row, label
 
 
 class DiveList(list[np.ndarray]):
@@ -75,14 +76,25 @@ def fingerprint(dive: np.ndarray) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """Inputs and labels. `dives` and `names` serve splitting and scoring, never a model."""
+    """Inputs and labels. `dives`, `names` and `groups` serve splitting and scoring only.
+
+    Args:
+        X: The (channels, steps) array of each case.
+        y: The label of each case.
+        schema: What the channels mean.
+        dives: The fingerprint of each case's dive.
+        names: The log that each case came from.
+        groups: Such as a day or a vehicle, which no split may divide.
+        spans: For whole logs with timed labels, the stretches that cover each log, in order.
+    """
 
     X: Collection
     y: np.ndarray
     schema: Schema
-    dives: np.ndarray  # the fingerprint of each case's dive
+    dives: np.ndarray
     names: np.ndarray
-    groups: np.ndarray | None = None  # such as a day or a vehicle, which no split may divide
+    groups: np.ndarray | None = None
+    spans: list[list[Span]] | None = None
 
     @staticmethod
     def of_dives(X: Any, y: Any, schema: Schema | None = None, names: Any = None) -> "Cases":
@@ -101,4 +113,5 @@ class Cases:
         at = np.arange(len(self))[selection]
         X = [self.X[index] for index in at] if isinstance(self.X, list) else self.X[at]
         groups = None if self.groups is None else self.groups[at]
-        return Cases(X, self.y[at], self.schema, self.dives[at], self.names[at], groups)
+        spans = None if self.spans is None else [self.spans[index] for index in at]
+        return Cases(X, self.y[at], self.schema, self.dives[at], self.names[at], groups, spans)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -13,19 +14,62 @@ from auv_envs.vehicle.columns import COLUMNS, RESIDUALS, SERVOS
 from auv_envs.vehicle.description import RATE, Vehicle
 
 
+_NORMAL_WORDS = "normal healthy nominal ok good baseline none nofault faultfree".split()
+_TILT_WORDS = {"roll", "pitch", "phi", "theta", "heel"}
+_ANGLE_WORDS = {"deg", "rad", "°", "angle", "degrees"}
+ATTITUDE = ("roll", "pitch", "yaw")
+
+
 def is_normal(label: Any) -> bool:
-    words = "normal healthy nominal ok good baseline none nofault faultfree"
-    return "".join(filter(str.isalnum, str(label).lower())) in words.split()
+    return "".join(filter(str.isalnum, str(label).lower())) in _NORMAL_WORDS
 
 
 def is_tilt(name: str) -> bool:
     """Whether an angle is taken against gravity, so that its level means something."""
-    words = name.lower().replace("(", " ").replace("[", " ").replace("_", " ").split()
-    tilts, units = (
-        {"roll", "pitch", "phi", "theta", "heel"},
-        {"deg", "rad", "°", "angle", "degrees"},
-    )
-    return any(word in tilts for word in words) and {w.strip(")]") for w in words} <= tilts | units
+    column = name.lower().rpartition(".")[2]
+    words = set(re.findall(r"[^\s_()\[\]]+", column))
+    return bool(words & _TILT_WORDS) and words <= _TILT_WORDS | _ANGLE_WORDS
+
+
+@dataclass(frozen=True)
+class Channel:
+    """What is known of one channel, and how to get it from a log.
+
+    Args:
+        role: What it is to the vehicle, such as "roll", "u", "rpm" or "delta1".
+        unit: The unit of its values in an array, which is after `scale` and `offset`.
+        source: Its name in the logs, if that is not the channel's own.
+        command: Whether it was sent to an actuator or a controller, rather than measured.
+        over: For a velocity, "water" or "ground".
+        mounting_deg: For a blade, its angle around the hull, from starboard towards the keel.
+        rate: How often the sensor gives a new value, in Hz. None is the schema's rate.
+        scale: The array holds `scale * logged + offset`.
+        offset: See `scale`.
+        fill: Logged values that mean "no reading", besides the well-known ones.
+    """
+
+    role: str | None = None
+    unit: str | None = None
+    source: str | None = None
+    command: bool = False
+    over: str | None = None
+    mounting_deg: float | None = None
+    rate: float | None = None
+    scale: float = 1.0
+    offset: float = 0.0
+    fill: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "fill", tuple(self.fill))
+
+
+_UNDESCRIBED = Channel()
+_XRUDDER_CHANNELS = {
+    "depth": Channel("depth", "m"),
+    **{name: Channel(name, "rad") for name in (*ATTITUDE, *SERVOS)},
+    **{name: Channel(name, "m/s", over="water") for name in ("u", "v", "w")},
+    **{name: Channel(name, "rad/s") for name in ("p", "q", "r")},
+}
 
 
 @dataclass(frozen=True)
@@ -53,12 +97,25 @@ PLAIN = Dialect()
 
 @dataclass(frozen=True)
 class Schema:
+    """The channels of a dive's array, and how they are read from a log.
+
+    Args:
+        channels: The name of each row of the array.
+        rate: Steps a second. None takes a log's rows as they come.
+        angles: The channels that wrap at a full turn.
+        degrees: Whether those angles are in degrees, rather than radians.
+        vehicle: The vehicle whose physics explains the channels, if one is known.
+        dialect: The column names and degrees that the user declared.
+        details: What else is known of a channel, by its name. Read it with `channel`.
+    """
+
     channels: tuple[str, ...]
-    rate: float | None = None  # Hz; None takes rows as they come
-    angles: tuple[str, ...] = ()  # the channels that wrap
+    rate: float | None = None
+    angles: tuple[str, ...] = ()
     degrees: bool = False
     vehicle: Vehicle | None = None
     dialect: Dialect = field(default=PLAIN, compare=False)
+    details: Mapping[str, Channel] = field(default_factory=dict, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "channels", tuple(self.channels))
@@ -67,12 +124,48 @@ class Schema:
             raise InputError(f"a channel is named twice among {', '.join(self.channels)}")
         self.indices(self.angles)
 
+    def channel(self, name: str) -> Channel:
+        """What is known of a channel. Those of an X-rudder log have their names as roles."""
+        if name in self.details:
+            return self.details[name]
+        if self.vehicle is not None:
+            return _XRUDDER_CHANNELS.get(name, _UNDESCRIBED)
+        return _UNDESCRIBED
+
+    def source_of(self, name: str) -> str:
+        """The name that a channel has in the logs."""
+        return dict(self.dialect.columns).get(name) or self.channel(name).source or name
+
+    def with_sensors(self, sensors: Mapping[str, Channel]) -> "Schema":
+        """The same schema, for logs that a sensors file describes.
+
+        Channels that the file does not list are read as before.
+        """
+        logged = self.logged.channels
+        if not any(name in logged for name in sensors):
+            raise InputError(f"the sensors file lists none of the channels {', '.join(logged)}")
+        details = dict(self.details)
+        for name, channel in sensors.items():
+            if name not in logged:
+                continue
+            if self.degrees and channel.unit in ("rad", "rad/s"):
+                raise InputError(
+                    f"this run keeps {name} in degrees; train it again with the sensors file"
+                )
+            details[name] = replace(channel, rate=channel.rate or self.channel(name).rate)
+        columns = tuple(pair for pair in self.dialect.columns if pair[0] not in sensors)
+        degrees = tuple(name for name in self.dialect.degrees if name not in sensors)
+        return replace(self, details=details, dialect=Dialect(columns, degrees))
+
     def with_dialect(self, dialect: Dialect) -> "Schema":
         """The same schema, for logs in that dialect. Degrees may be `all` or `none`."""
         logged, degrees = self.logged, dialect.degrees
         if degrees == ("all",):
-            degrees = logged.angles + ("p", "q", "r", *SERVOS) * logged.is_xrudder_log
-        degrees = () if self.degrees or degrees == ("none",) else degrees
+            degrees = logged.angles
+            if logged.is_xrudder_log:
+                degrees += ("p", "q", "r", *SERVOS)
+        if self.degrees or degrees == ("none",):
+            degrees = ()
         ours = {theirs: name for name, theirs in dialect.columns}
         degrees = tuple(
             name if name in logged.channels else ours.get(name, name) for name in degrees
@@ -82,8 +175,9 @@ class Schema:
 
     @functools.cached_property
     def factors(self) -> np.ndarray:
-        """Per channel, from the dialect's unit to the schema's."""
-        return np.where(np.isin(self.channels, self.dialect.degrees), math.pi / 180, 1.0)
+        """Per channel, from the logs' unit to the schema's."""
+        scales = [self.channel(name).scale for name in self.channels]
+        return np.where(np.isin(self.channels, self.dialect.degrees), math.pi / 180, scales)
 
     def indices(self, names: Iterable[str]) -> list[int]:
         try:
@@ -111,22 +205,34 @@ class Schema:
     def logged(self) -> "Schema":
         """The schema of the log files behind these channels."""
         if self.vehicle and self.is_residuals:
-            return replace(xrudder_schema(self.vehicle), dialect=self.dialect)
+            return replace(xrudder_schema(self.vehicle), dialect=self.dialect, details=self.details)
         return self
 
     def to_dict(self) -> dict[str, Any]:
         plain = {name: getattr(self, name) for name in ("channels", "rate", "angles", "degrees")}
-        vehicle = self.vehicle and self.vehicle.to_dict()
-        return {**plain, "vehicle": vehicle, "dialect": asdict(self.dialect)}
+        return {
+            **plain,
+            "vehicle": self.vehicle and self.vehicle.to_dict(),
+            "dialect": asdict(self.dialect),
+            "details": {name: asdict(channel) for name, channel in self.details.items()},
+        }
 
     @staticmethod
     def from_dict(fields: dict[str, Any]) -> "Schema":
-        vehicle = fields["vehicle"] and Vehicle(fields["vehicle"])
-        return Schema(**{**fields, "vehicle": vehicle, "dialect": Dialect.of(**fields["dialect"])})
+        details = fields.get("details", {})  # format 1 has none
+        return Schema(
+            fields["channels"],
+            fields["rate"],
+            fields["angles"],
+            fields["degrees"],
+            fields["vehicle"] and Vehicle(fields["vehicle"]),
+            Dialect.of(**fields["dialect"]),
+            {name: Channel(**channel) for name, channel in details.items()},
+        )
 
 
 def xrudder_schema(vehicle: Vehicle) -> Schema:
-    return Schema(COLUMNS, RATE, ("roll", "pitch", "yaw"), vehicle=vehicle)
+    return Schema(COLUMNS, RATE, ATTITUDE, vehicle=vehicle)
 
 
 def residual_schema(vehicle: Vehicle) -> Schema:
@@ -137,6 +243,6 @@ def residual_schema(vehicle: Vehicle) -> Schema:
 HAIZHE = Schema(
     channels=tuple("depth press roll pitch yaw a_x a_y a_z w_row w_pitch w_yaw".split()),
     rate=20.0,
-    angles=("roll", "pitch", "yaw"),
+    angles=ATTITUDE,
     degrees=True,
 )
