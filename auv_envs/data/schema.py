@@ -13,7 +13,6 @@ from auv_envs.errors import InputError
 from auv_envs.vehicle.columns import COLUMNS, RESIDUALS, SERVOS
 from auv_envs.vehicle.description import RATE, Vehicle
 
-
 _NORMAL_WORDS = "normal healthy nominal ok good baseline none nofault faultfree".split()
 _TILT_WORDS = {"roll", "pitch", "phi", "theta", "heel"}
 _ANGLE_WORDS = {"deg", "rad", "°", "angle", "degrees"}
@@ -45,6 +44,7 @@ class Channel:
         rate: How often the sensor gives a new value, in Hz. None is the schema's rate.
         scale: The array holds `scale * logged + offset`.
         offset: See `scale`.
+        delay: The seconds by which its stamps lag the moment of measuring.
         fill: Logged values that mean "no reading", besides the well-known ones.
     """
 
@@ -57,6 +57,7 @@ class Channel:
     rate: float | None = None
     scale: float = 1.0
     offset: float = 0.0
+    delay: float = 0.0
     fill: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
@@ -107,6 +108,7 @@ class Schema:
         vehicle: The vehicle whose physics explains the channels, if one is known.
         dialect: The column names and degrees that the user declared.
         details: What else is known of a channel, by its name. Read it with `channel`.
+        clocks: The columns that hold the time, where their names do not tell.
     """
 
     channels: tuple[str, ...]
@@ -116,6 +118,7 @@ class Schema:
     vehicle: Vehicle | None = None
     dialect: Dialect = field(default=PLAIN, compare=False)
     details: Mapping[str, Channel] = field(default_factory=dict, compare=False, repr=False)
+    clocks: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "channels", tuple(self.channels))
@@ -136,7 +139,7 @@ class Schema:
         """The name that a channel has in the logs."""
         return dict(self.dialect.columns).get(name) or self.channel(name).source or name
 
-    def with_sensors(self, sensors: Mapping[str, Channel]) -> "Schema":
+    def with_sensors(self, sensors: Mapping[str, Channel], clocks: Iterable[str] = ()) -> "Schema":
         """The same schema, for logs that a sensors file describes.
 
         Channels that the file does not list are read as before.
@@ -155,7 +158,9 @@ class Schema:
             details[name] = replace(channel, rate=channel.rate or self.channel(name).rate)
         columns = tuple(pair for pair in self.dialect.columns if pair[0] not in sensors)
         degrees = tuple(name for name in self.dialect.degrees if name not in sensors)
-        return replace(self, details=details, dialect=Dialect(columns, degrees))
+        return replace(
+            self, details=details, dialect=Dialect(columns, degrees), clocks=tuple(clocks)
+        )
 
     def with_dialect(self, dialect: Dialect) -> "Schema":
         """The same schema, for logs in that dialect. Degrees may be `all` or `none`."""
@@ -205,7 +210,7 @@ class Schema:
     def logged(self) -> "Schema":
         """The schema of the log files behind these channels."""
         if self.vehicle and self.is_residuals:
-            return replace(xrudder_schema(self.vehicle), dialect=self.dialect, details=self.details)
+            return replace(self, channels=COLUMNS, rate=RATE, angles=ATTITUDE)
         return self
 
     def to_dict(self) -> dict[str, Any]:
@@ -215,6 +220,7 @@ class Schema:
             "vehicle": self.vehicle and self.vehicle.to_dict(),
             "dialect": asdict(self.dialect),
             "details": {name: asdict(channel) for name, channel in self.details.items()},
+            "clocks": self.clocks,
         }
 
     @staticmethod
@@ -228,6 +234,7 @@ class Schema:
             fields["vehicle"] and Vehicle(fields["vehicle"]),
             Dialect.of(**fields["dialect"]),
             {name: Channel(**channel) for name, channel in details.items()},
+            tuple(fields.get("clocks", ())),
         )
 
 
