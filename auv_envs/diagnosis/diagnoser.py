@@ -1,6 +1,7 @@
 """The base of every model that learns from labelled cases."""
 
 import abc
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,12 +9,13 @@ import numpy as np
 
 from auv_envs.data.cases import Collection, checked_labels
 from auv_envs.data.readers.frames import as_arrays
+from auv_envs.data.schema import Schema
+from auv_envs.diagnosis.examples import Examples, Span
 from auv_envs.diagnosis.model import Model
 from auv_envs.diagnosis.online import OnlineDiagnoser, follow
 from auv_envs.diagnosis.timeline import combine, window_starts
 from auv_envs.diagnosis.verdicts import UNKNOWN, Verdict
 from auv_envs.diagnosis.windows import OnlineWindowDiagnoser
-from auv_envs.errors import InputError
 from auv_envs.training.tracker import Tracker
 
 LONG = 1.6  # times the usual training case; a longer log is judged as a timeline
@@ -25,9 +27,9 @@ _WINDOWS_AT_ONCE = 256
 class Diagnoser(Model):
     """A scikit-learn classifier of (channels, steps) cases, in which NaN is a missing value."""
 
-    @abc.abstractmethod
     def _fit(self, X: Collection, labels: np.ndarray, tracker: Tracker) -> None:
-        """Learn from `labels`, which index `classes_`."""
+        """Learn from `labels`, which index `classes_`. A subclass writes this or `_learn`."""
+        raise NotImplementedError
 
     @abc.abstractmethod
     def _probabilities(self, X: Collection) -> np.ndarray: ...
@@ -43,21 +45,38 @@ class Diagnoser(Model):
             for row in self._probabilities(X).tolist()
         ]
 
-    def fit(self, X: Any, y: Any, tracker: Tracker | None = None) -> Self:
+    def fit(self, X: Any, y: Any, tracker: Tracker | None = None, groups: Any = None) -> Self:
         """Learn from the cases `X` and their labels `y`, and report progress to `tracker`."""
-        self.check_params()
         X, schema = as_arrays(X, self.schema)
-        y = checked_labels(y, len(X))
-        classes, labels = np.unique(y, return_inverse=True)
-        if len(classes) < 2:
-            raise InputError(
-                f"training needs at least two classes, and has only {classes[0]}; add another"
-            )
-        if UNKNOWN in classes.tolist():
-            raise InputError(f"{UNKNOWN} is the verdict that names no class; rename that class")
-        self._begin_fit(X, classes, schema)
-        self._fit(X, labels, tracker or Tracker())
+        return self.fit_examples(Examples.of_dives(X, y, groups), schema, tracker)
+
+    def fit_timed(
+        self,
+        logs: Any,
+        spans: Sequence[Sequence[Span]],
+        groups: Any = None,
+        tracker: Tracker | None = None,
+    ) -> Self:
+        """Learn from whole logs with labelled stretches."""
+        logs, schema = as_arrays(logs, self.schema)
+        return self.fit_examples(Examples.of_stretches(logs, spans, groups), schema, tracker)
+
+    def fit_examples(
+        self, examples: Examples, schema: Schema | None, tracker: Tracker | None = None
+    ) -> Self:
+        """What `fit` and `fit_timed` share. A model that holds another calls this to fit it."""
+        self.check_params()
+        self._begin_fit(examples.X, examples.classes, schema)
+        if examples.window:
+            self.arrays_["shape"][1:] = examples.window
+            self.shortest_ = self.usual_steps_ = examples.window
+        self._learn(examples, tracker or Tracker())
         return self
+
+    def _learn(self, examples: Examples, tracker: Tracker) -> None:
+        if examples.window:
+            examples = examples.windows(examples.window, examples.window // 2)
+        self._fit(examples.X, examples.labels, tracker)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._probabilities(self._checked(X)).astype(np.float64)
