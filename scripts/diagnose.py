@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from auvdiag_cli import options, output
-from auvdiag_cli.verdict_text import describe, describe_alarm
 
 
 def diagnose(
@@ -22,6 +21,7 @@ def diagnose(
     """Give a verdict on each log. A bad file is reported, and the others are still judged."""
     from auv_envs import InputError
     from auv_envs.data.datasets.folders import logs_under
+    from auv_envs.diagnosis.verdict_text import describe
 
     loaded, failed = _run_for(run, columns, degrees, vehicle), False
     rate = loaded.schema.rate
@@ -50,6 +50,7 @@ def monitor(
 ) -> None:
     """Raise alarms as a log's rows arrive."""
     from auv_envs.data.readers.streams import follow_log
+    from auv_envs.diagnosis.verdict_text import describe_alarm
     from auv_envs.evaluation import Monitor
 
     watcher, is_piped = Monitor(_run_for(run, columns, degrees, vehicle)), str(log) == "-"

@@ -1,6 +1,6 @@
 """A trained model with what is known of its training."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,7 @@ class Run:
         data: What it was trained on.
         trained_on: The fingerprints of the training dives.
         metrics: Its scores on the dives that were held out.
-        training_sketch: Hashes by which trimmed and rounded copies of those dives are known.
+        training_sketch: A summary of those dives, by which trimmed and rounded copies are known.
     """
 
     name: str
@@ -39,7 +39,7 @@ class Run:
     data: str | None = None
     trained_on: frozenset[str] = frozenset()
     metrics: dict[str, Any] = field(default_factory=dict)
-    training_sketch: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
+    training_sketch: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
 
     @property
     def healthy(self) -> bool:
@@ -72,7 +72,16 @@ class Run:
         model = replace(self.model, schema=schema).restore(self.model.classes_, self.model.arrays_)
         return replace(self, model=model)
 
-    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+    def save(
+        self, folder: str | Path, overwrite: bool = False, events: Sequence[str] | None = None
+    ) -> None:
+        """Write the run.
+
+        Args:
+            folder: Where to.
+            overwrite: Whether to replace a run that is already there.
+            events: The names of the TensorBoard files in `folder` that belong to this run.
+        """
         if not self.model.storable:
             raise InputError(
                 f"{self.name} cannot give its arrays; it can be compared but not saved"
@@ -90,7 +99,7 @@ class Run:
             "trained_on": sorted(self.trained_on),
         }
         arrays = {**self.model.arrays_, "training_sketch": self.training_sketch}
-        run_folder.save(Path(folder), "diagnoser", fields, arrays)
+        run_folder.save(Path(folder), "diagnoser", fields, arrays, events)
 
     @staticmethod
     def load(folder: str | Path) -> "Run":

@@ -18,7 +18,7 @@ def _from_format_1(fields: Fields, arrays: StoredArrays) -> None:
     if fields["kind"] == "diagnoser":
         fields["healthy"] = False
         # Format 1 knows its training dives by their exact values alone.
-        arrays["training_sketch"] = np.empty(0, np.uint64)
+        arrays["training_sketch"] = np.empty(0, np.float32)
 
 
 # Each step changes a run of the keyed version, in place, into one of the next.
