@@ -129,4 +129,5 @@ def _collect(value: Any, path: str, numbers: dict[str, float]) -> None:
                 _collect(element, f"{path}[{index}]", numbers)
     elif not isinstance(value, str) and value.__msgtype__ not in _NOT_MEASURED:
         for field, part in vars(value).items():
-            _collect(part, f"{path}.{field}" if path else field, numbers)
+            if not hasattr(type(value), field):  # or else it is one of the type's constants
+                _collect(part, f"{path}.{field}" if path else field, numbers)
