@@ -1,1 +1,1 @@
-"""The X-rudder vehicle: its description, and its physics as Numba functions."""
+"""A finned vehicle: its description, its physics as Numba functions, and simulated dives."""

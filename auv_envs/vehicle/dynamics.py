@@ -1,7 +1,11 @@
 """Six-degree-of-freedom motion, after Prestero (2001), with four independent blades.
 
 `eta` is (north, east, depth, phi, theta, psi), `nu` is (u, v, w, p, q, r) through the water,
-`c` is a record of coefficients, and `trig` holds the sines and cosines of the attitude.
+`c` is a record of coefficients, `trig` holds the sines and cosines of the attitude, and
+`throttle` is the propeller's speed as a share of `c.rpm`. The motion obeys
+
+    M d(nu)/dt = hull_forces + blade_forces
+    d(eta)/dt = pose_rate
 """
 
 import math
@@ -9,8 +13,10 @@ import math
 import numpy as np
 
 from auv_envs.compiled.jit import Record, Vector, inlined
-from auv_envs.vehicle.columns import U
-from auv_envs.vehicle.description import BLADES
+from auv_envs.vehicle.columns import SERVOS, U
+
+_BLADES = len(SERVOS)
+ATTACHED = (0.0, 0.0, 0.0, 0.0)  # `detached` for a whole tail
 
 _TAYLOR = np.array(
     [
@@ -22,6 +28,7 @@ _TAYLOR = np.array(
 
 @inlined
 def wrap(angle: float) -> float:
+    """The same angle within ±π."""
     return angle - 2 * math.pi * np.rint(angle * (0.5 / math.pi))
 
 
@@ -43,21 +50,25 @@ def sine_cosine(angle: float) -> tuple[float, float]:
     square = half * half
     sine = cosine = 0.0
     for n in range(len(_TAYLOR)):
-        sine, cosine = sine * square + _TAYLOR[n, 0], cosine * square + _TAYLOR[n, 1]
+        sine = sine * square + _TAYLOR[n, 0]
+        cosine = cosine * square + _TAYLOR[n, 1]
     sine *= half
     return 2 * sine * cosine, 1 - 2 * sine * sine
 
 
 @inlined
 def trigonometry(phi: float, theta: float, psi: float) -> Vector:
+    """`trig`: the sine and cosine of roll, of pitch and of yaw."""
     return sine_cosine(phi) + sine_cosine(theta) + sine_cosine(psi)
 
 
 @inlined
 def pose_rate(trig: Vector, nu: Vector) -> Vector:
+    """d(eta)/dt in still water."""
     s_phi, c_phi, s_theta, c_theta, s_psi, c_psi = trig
     u, v, w, p, q, r = nu
-    starboard, down = v * c_phi - w * s_phi, v * s_phi + w * c_phi
+    starboard = v * c_phi - w * s_phi
+    down = v * s_phi + w * c_phi
     ahead = u * c_theta + down * s_theta
     psi_rate = (q * s_phi + r * c_phi) / c_theta
     return (
@@ -72,8 +83,10 @@ def pose_rate(trig: Vector, nu: Vector) -> Vector:
 
 @inlined
 def horizontal_to_body(trig: Vector, north: float, east: float) -> Vector:
+    """A horizontal vector, such as the current, in the body's axes."""
     s_phi, c_phi, s_theta, c_theta, s_psi, c_psi = trig
-    ahead, starboard = north * c_psi + east * s_psi, east * c_psi - north * s_psi
+    ahead = north * c_psi + east * s_psi
+    starboard = east * c_psi - north * s_psi
     down = ahead * s_theta
     return ahead * c_theta, starboard * c_phi + down * s_phi, down * c_phi - starboard * s_phi
 
@@ -83,12 +96,13 @@ def blade_forces(c: Record, nu: Vector, delta: Vector, detached: Vector) -> Vect
     """X, Y, Z, K, M, N from blades at effective angles `delta`, each `detached` by 0 to 1."""
     u, v, w, p, q, r = nu
     squares = Y = Z = total = 0.0
-    for i in range(BLADES):
+    for i in range(_BLADES):
         sine, cosine = c.sin_mounting[i], c.cos_mounting[i]
         # The hull's totals hold the lift that this cross flow gives a blade; a lost one returns it.
         cross_flow = cosine * (w + c.arm * q) - sine * (v - c.arm * r) + c.radius * p
-        lift = c.blade_lift * u * (u * delta[i] + detached[i] * cross_flow - c.radius * p)
-        squares += delta[i] * delta[i]
+        angle = c.gain[i] * delta[i] + c.trim[i]
+        lift = c.blade_lift * u * (u * angle + detached[i] * cross_flow - c.radius * p)
+        squares += angle * angle
         Y -= lift * sine
         Z += lift * cosine
         total += lift
@@ -96,33 +110,76 @@ def blade_forces(c: Record, nu: Vector, delta: Vector, detached: Vector) -> Vect
 
 
 @inlined
-def hull_forces(c: Record, trig: Vector, nu: Vector) -> Vector:
+def propeller_forces(c: Record, u: float, throttle: float) -> tuple[float, float]:
+    """Thrust and torque. Both coefficients fall linearly with the advance ratio u / throttle."""
+    spin = abs(throttle)
+    return spin * (c.Xprop * throttle + c.Xun * u), spin * (c.Kprop * throttle + c.Kun * u)
+
+
+@inlined
+def steady_speed(c: Record, throttle: float) -> float:
+    """The speed in straight, level flight: the root of Xuu u² + slope u + push = 0."""
+    push = c.Xprop * throttle * throttle
+    slope = c.Xu + c.Xun * throttle
+    return 2 * push / (math.sqrt(slope * slope - 4 * c.Xuu * push) - slope)
+
+
+@inlined
+def steady_heel(c: Record, throttle: float) -> float:
+    """The roll angle at which the weight holds the propeller's torque."""
+    _, torque = propeller_forces(c, steady_speed(c, throttle), throttle)
+    return math.asin(clip((torque + c.yg * c.weight) / (c.zg * c.weight), 1.0))
+
+
+@inlined
+def lag_share(lag: float, dt: float) -> float:
+    """The share of the way to its command that a first-order lag goes in `dt` seconds."""
+    return 1 - math.exp(-dt / lag) if lag > 0 else 1.0
+
+
+@inlined
+def servo_step(c: Record, angle: float, command: float, share: float, dt: float) -> float:
+    """A servo's angle `dt` seconds later, within its limits. `share` comes from `lag_share`."""
+    return angle + clip(share * (clip(command, c.limit) - angle), c.rate_limit * dt)
+
+
+@inlined
+def hull_forces(c: Record, trig: Vector, nu: Vector, throttle: float = 1.0) -> Vector:
     """X, Y, Z, K, M, N from weight, buoyancy, the water, inertia and the propeller."""
     s_phi, c_phi, s_theta, c_theta, _, _ = trig
     u, v, w, p, q, r = nu
-    m, mz = c.mass, c.mass * c.zg
-    net, righting = c.weight - c.buoyancy, c.zg * c.weight
+    m = c.mass
+    mz = m * c.zg
+    net_weight = c.weight - c.buoyancy
+    # The direction of gravity in the body's axes.
+    down_x, down_y, down_z = -s_theta, c_theta * s_phi, c_theta * c_phi
+    thrust, torque = propeller_forces(c, u, throttle)
     vv, ww, qq, rr = v * abs(v), w * abs(w), q * abs(q), r * abs(r)
     # fmt: off
-    X = (c.Xprop + c.Xuu * u * abs(u) + (c.Xwq - m) * w * q + c.Xqq * q * q
-         + (c.Xvr + m) * v * r + c.Xrr * r * r - mz * p * r - net * s_theta)
-    Y = (c.Yvv * vv + c.Yrr * rr + c.Yuv * u * v + (c.Yur - m) * u * r + (c.Ywp + m) * w * p
-         + c.Ypq * p * q - mz * q * r + net * c_theta * s_phi)
-    Z = (c.Zww * ww + c.Zqq * qq + c.Zuw * u * w + (c.Zuq + m) * u * q + (c.Zvp - m) * v * p
-         + c.Zrp * r * p + mz * (p * p + q * q) + net * c_theta * c_phi)
-    K = (c.Kprop + c.Kpp * p * abs(p) - (c.Izz - c.Iyy) * q * r + mz * (u * r - w * p)
-         - righting * c_theta * s_phi)
-    M = (c.Mww * ww + c.Mqq * qq + c.Muw * u * w + c.Muq * u * q + c.Mvp * v * p
-         + (c.Mrp + c.Izz - c.Ixx) * r * p + mz * (v * r - w * q) - righting * s_theta)
-    N = (c.Nvv * vv + c.Nrr * rr + c.Nuv * u * v + c.Nur * u * r + c.Nwp * w * p
-         + (c.Npq + c.Ixx - c.Iyy) * p * q)
+    X = (thrust + (c.Xu + c.Xuu * abs(u)) * u + (c.Xwq - m) * w * q + c.Xqq * q * q
+         + (c.Xvr + m) * v * r + c.Xrr * r * r - mz * p * r + net_weight * down_x)
+    Y = (c.Yvv * vv + c.Yrr * rr + (c.Yv + c.Yuv * u) * v + (c.Yur - m) * u * r
+         + (c.Ywp + m) * w * p + c.Ypq * p * q - mz * q * r + net_weight * down_y)
+    Z = (c.Zww * ww + c.Zqq * qq + (c.Zw + c.Zuw * u) * w + (c.Zuq + m) * u * q
+         + (c.Zvp - m) * v * p + c.Zrp * r * p + mz * (p * p + q * q) + net_weight * down_z)
+    K = (torque + (c.Kp + c.Kpp * abs(p)) * p - (c.Izz - c.Iyy) * q * r + mz * (u * r - w * p)
+         + c.weight * (c.yg * down_z - c.zg * down_y))
+    M = (c.Mww * ww + c.Mqq * qq + c.Muw * u * w + (c.Mq + c.Muq * u) * q + c.Mvp * v * p
+         + (c.Mrp + c.Izz - c.Ixx) * r * p + mz * (v * r - w * q)
+         + c.weight * (c.zg * down_x - c.xg * down_z))
+    N = (c.Nvv * vv + c.Nrr * rr + c.Nuv * u * v + (c.Nr + c.Nur * u) * r + c.Nwp * w * p
+         + (c.Npq + c.Ixx - c.Iyy) * p * q + c.weight * (c.xg * down_y - c.yg * down_x))
     # fmt: on
     return X, Y, Z, K, M, N
 
 
 @inlined
-def acceleration(c: Record, trig: Vector, nu: Vector, delta: Vector, detached: Vector) -> Vector:
-    X, Y, Z, K, M, N = add(hull_forces(c, trig, nu), blade_forces(c, nu, delta, detached), 1.0)
+def acceleration(
+    c: Record, trig: Vector, nu: Vector, delta: Vector, detached: Vector, throttle: float = 1.0
+) -> Vector:
+    """d(nu)/dt."""
+    hull = hull_forces(c, trig, nu, throttle)
+    X, Y, Z, K, M, N = add(hull, blade_forces(c, nu, delta, detached), 1.0)
     # Port-starboard symmetry splits the mass matrix into (u, w, q) and (v, p, r).
     inverse = c.inverse_mass
     return (
@@ -137,6 +194,7 @@ def acceleration(c: Record, trig: Vector, nu: Vector, delta: Vector, detached: V
 
 @inlined
 def add(a: Vector, b: Vector, scale: float) -> Vector:
+    """a + scale × b, for six values."""
     return (
         a[0] + scale * b[0],
         a[1] + scale * b[1],
@@ -159,15 +217,24 @@ def _between(a: Vector, b: Vector, share: float) -> Vector:
 
 @inlined
 def runge_kutta(
-    c: Record, eta: Vector, nu: Vector, start: Vector, end: Vector, detached: Vector, dt: float
+    c: Record,
+    eta: Vector,
+    nu: Vector,
+    start: Vector,
+    end: Vector,
+    detached: Vector,
+    dt: float,
+    throttle: float = 1.0,
 ) -> tuple[Vector, Vector]:
     """One fourth-order step, while the blades move steadily from `start` to `end`."""
     next_eta, next_nu = eta, nu
     eta_rate, nu_rate = eta, nu  # placeholders, which the first stage multiplies by zero
     for share, weight in ((0.0, 1 / 6), (0.5, 1 / 3), (0.5, 1 / 3), (1.0, 1 / 6)):
-        stage_eta, stage_nu = add(eta, eta_rate, share * dt), add(nu, nu_rate, share * dt)
+        stage_eta = add(eta, eta_rate, share * dt)
+        stage_nu = add(nu, nu_rate, share * dt)
         trig = trigonometry(stage_eta[3], stage_eta[4], stage_eta[5])
         eta_rate = pose_rate(trig, stage_nu)
-        nu_rate = acceleration(c, trig, stage_nu, _between(start, end, share), detached)
-        next_eta, next_nu = add(next_eta, eta_rate, weight * dt), add(next_nu, nu_rate, weight * dt)
+        nu_rate = acceleration(c, trig, stage_nu, _between(start, end, share), detached, throttle)
+        next_eta = add(next_eta, eta_rate, weight * dt)
+        next_nu = add(next_nu, nu_rate, weight * dt)
     return next_eta, next_nu

@@ -13,16 +13,27 @@ from auv_envs.vehicle.description import DT
 
 @dataclass(frozen=True)
 class Sea:
-    """Sensor and water conditions. The defaults are those of `xrudder-sea`."""
+    """Sensor and water conditions. The defaults are those of `xrudder-sea`.
 
-    noise: float = 1.0  # multiplies every sensor's standard deviation
-    current: float = 0.3  # m/s, the most that the steady current reaches
-    gust: float = 0.03  # m/s, standard deviation of each horizontal component
-    gust_seconds: float = 30.0  # correlation time
-    mismatch: float = 0.1  # largest relative error of each uncertain coefficient
-    buoyancy: float = 1.0  # true buoyancy over the vehicle's nominal one
-    dropout: float = 0.0  # share of the time that each sensor holds its last value
-    dropout_seconds: float = 1.0  # mean length of a dropout
+    Args:
+        noise: Multiplies every sensor's standard deviation.
+        current: The most that the steady current reaches, in m/s.
+        gust: The standard deviation of each horizontal component of the gusts, in m/s.
+        gust_seconds: Their correlation time.
+        mismatch: The largest relative error of each uncertain coefficient.
+        buoyancy: The true buoyancy over the vehicle's nominal one.
+        dropout: The share of the time in which each sensor holds its last value.
+        dropout_seconds: The mean length of a dropout.
+    """
+
+    noise: float = 1.0
+    current: float = 0.3
+    gust: float = 0.03
+    gust_seconds: float = 30.0
+    mismatch: float = 0.1
+    buoyancy: float = 1.0
+    dropout: float = 0.0
+    dropout_seconds: float = 1.0
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -33,6 +44,7 @@ class Sea:
 
     @staticmethod
     def of(sea: "Sea | Mapping[str, float]") -> "Sea":
+        """A sea from itself or from a dictionary of its arguments."""
         try:
             return sea if isinstance(sea, Sea) else Sea(**sea)
         except TypeError as error:
