@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tomli_w
 
 from auv_envs.errors import InputError
 from auv_envs.text import read_text
@@ -130,6 +131,21 @@ class Vehicle:
         for key, value in self._values.items():
             tables[_TABLE_OF[key]][key] = list(value) if isinstance(value, tuple) else value
         return tables
+
+    def save(self, path: str | Path, comment: str = "", overwrite: bool = False) -> None:
+        """Write the vehicle's file.
+
+        Args:
+            path: The TOML file to write.
+            comment: Text for the top of the file.
+            overwrite: Whether to replace a file that is already there.
+        """
+        heading = "".join(f"# {line}".rstrip() + "\n" for line in comment.splitlines())
+        try:
+            with Path(path).open("w" if overwrite else "x", encoding="utf-8") as file:
+                file.write(f"{heading}\n{tomli_w.dumps(self.to_dict())}".lstrip())
+        except FileExistsError:
+            raise InputError(f"{path} already exists; name another file, or overwrite it") from None
 
     @property
     def values(self) -> dict[str, Any]:

@@ -64,6 +64,12 @@ class DiveLog:
         return streams
 
 
+def check_seconds(seconds: float) -> None:
+    """Refuse a length that no simulated dive can have."""
+    if not 1 <= seconds <= MAX_SECONDS:
+        raise InputError(f"a dive lasts 1 to {MAX_SECONDS:,.0f} seconds, not {seconds:g}")
+
+
 def fly_dive(
     vehicle: Vehicle, seconds: float, faults: Any = (), sea: Sea = OPEN_WATER, seed: int = 0
 ) -> DiveLog:
@@ -76,8 +82,7 @@ def fly_dive(
         sea: The conditions, from which the dive draws its current.
         seed: The same seed gives the same mission, current and noise, whatever the faults.
     """
-    if not 1 <= seconds <= MAX_SECONDS:
-        raise InputError(f"a dive lasts 1 to {MAX_SECONDS:,.0f} seconds, not {seconds:g}")
+    check_seconds(seconds)
     generator = np.random.default_rng(seed)
     sims = np.zeros(1, SIMULATION)
     sims["scenario_stream"] = draw_seed(generator)

@@ -10,24 +10,27 @@ from auv_envs.data.datasets.dataset import Dataset
 from auv_envs.data.schema import residual_schema, xrudder_schema
 from auv_envs.data.transforms.residuals import from_log
 from auv_envs.errors import InputError
-from auv_envs.vehicle.description import BLADES, Vehicle
+from auv_envs.vehicle.description import Vehicle
 from auv_envs.vehicle.faults import CLASSES, KINDS, TAIL, Fault, tail_with
+from auv_envs.vehicle.labels import parse_blade_label
 from auv_envs.vehicle.missions import draw_faults, fly
 from auv_envs.vehicle.sea import AT_SEA, CALM, SHIFTED, Sea
 
-_FAULTS = [(kind, blade) for kind in ("loss", "offset") for blade in range(1, BLADES + 1)]
-TRAINING_DIVES, TEST_DIVES = 3600, 900
+_FAULTS = [fault for label in CLASSES if (fault := parse_blade_label(label))]
+TRAINING_DIVES = 3600
+TEST_DIVES = 900
 MAX_DIVES = 50_000  # 3.4 GB of logs
 
 PAPER_LEGS = np.array([[20, math.radians(90)], [12, math.radians(-30)], [18, math.radians(60)]])
-PAPER_ALPHA, PAPER_BETA = 0.5, math.radians(5)
+PAPER_ALPHA = 0.5
+PAPER_BETA = math.radians(5)
 
 # Every purpose has seeds of its own, so no dive serves two.
 _STREAMS = ("train", "test", "shifted", "export", "missions")
 
 
 def _seeds(purpose: str, seed: int, dives: int) -> np.ndarray:
-    """Two words a dive, for its fault and its voyage. More dives leave the first ones unchanged."""
+    """Two words a dive, for its fault and its mission. More dives leave the first unchanged."""
     if not 1 <= dives <= MAX_DIVES:
         raise InputError(f"the number of dives must be 1 to {MAX_DIVES:,}, not {dives:,}")
     sequence = np.random.SeedSequence([_STREAMS.index(purpose), seed])
@@ -59,9 +62,11 @@ def paper_dives(vehicle: Vehicle, missions: int | None = None) -> Cases:
         else Fault(kind, blade, beta=PAPER_BETA)
         for kind, blade in _FAULTS
     ]
-    tails = np.array([tail_with([]), *(tail_with([fault]) for fault in faults)] * (missions or 1))
+    one_round = [tail_with(fault) for fault in (None, *faults)]
+    tails = np.array(one_round * (missions or 1))
     seeds = _seeds("missions", 0, len(tails))[:, 1]
-    return _labelled(fly(vehicle, CALM, tails, seeds, None if missions else PAPER_LEGS), vehicle)
+    legs = None if missions else PAPER_LEGS
+    return _labelled(fly(vehicle, CALM, tails, seeds, legs), vehicle)
 
 
 def residual_samples(dives: Cases, every: int = 1) -> Cases:
@@ -82,7 +87,8 @@ def residual_samples(dives: Cases, every: int = 1) -> Cases:
 def xrudder_paper(vehicle: Vehicle) -> Dataset:
     """The paper's split, 9:1 by sample: a test sample's neighbours in time are trained on."""
     samples = residual_samples(paper_dives(vehicle))
-    test, train = np.split(np.random.default_rng(0).permutation(len(samples)), [len(samples) // 10])
+    order = np.random.default_rng(0).permutation(len(samples))
+    test, train = np.split(order, [len(samples) // 10])
     parts = (functools.partial(samples.take, part) for part in (train, test))
     return Dataset("xrudder-paper", CLASSES, *parts, shares_dives=True)
 
