@@ -113,6 +113,10 @@ class Model(Estimator, abc.ABC):
         """The score over one (channels, steps) case, and the values that the model expected."""
         return self._trace(self._checked([case])[0])
 
+    def training_notes(self) -> list[str]:
+        """Sentences for whoever trained the model: what was chosen, left out or assumed."""
+        return []
+
     def objection(self, case: np.ndarray) -> str | None:
         """Why this case is too short or too empty to judge, if it is."""
         steps, least = case.shape[1], self._least_rows()

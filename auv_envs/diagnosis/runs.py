@@ -31,7 +31,7 @@ class Run:
         data: What it was trained on.
         trained_on: The fingerprints of the training dives.
         metrics: Its scores on the dives that were held out.
-        training_sketch: A summary of those dives, by which trimmed and rounded copies are known.
+        training_sketch: Excerpts of those dives, by which trimmed and rounded copies are known.
     """
 
     name: str

@@ -118,10 +118,10 @@ def describe(verdict: Verdict, rate: float | None) -> str:
     lines = [headline(verdict), *map(describe_fault, verdict.faults)]
     lines += [f"evidence: {clue}" for clue in _clues(verdict.evidence, rate)]
     lines += _first_few(f"alarm at {describe_alarm(alarm)}" for alarm in verdict.alarms)
-    lines += _first_few(_stretch(stretch, rate) for stretch in verdict.timeline)
+    lines += _first_few(describe_stretch(stretch, rate) for stretch in verdict.timeline)
     lines += [f"note: {note}" for note in verdict.notes]
     lines.append(describe_judged(verdict))
-    lines += _first_few(f"not judged: {_stretch(stretch, rate)}" for stretch in verdict.unjudged)
+    lines += _first_few(f"not judged: {describe_stretch(part, rate)}" for part in verdict.unjudged)
     return "\n    ".join(lines)
 
 
@@ -138,7 +138,8 @@ def _clues(evidence: tuple[Clue, ...], rate: float | None) -> list[str]:
     return lines + [f"{', '.join(names)} over {when}" for when, names in channels_by_rows.items()]
 
 
-def _stretch(stretch: Stretch, rate: float | None) -> str:
+def describe_stretch(stretch: Stretch, rate: float | None) -> str:
+    """Its rows and its label."""
     return f"{describe_rows(stretch.first_row, stretch.end_row, rate)}: {stretch.label}"
 
 

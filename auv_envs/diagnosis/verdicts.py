@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-NORMAL = "normal"
+from auv_envs.vehicle.labels import NORMAL as NORMAL
+from auv_envs.vehicle.labels import blade_label, sensor_label
+
 ABNORMAL = "abnormal"  # unlike the healthy logs, with no part to name
 UNKNOWN = "unknown"
 
@@ -49,10 +51,10 @@ class Finding:
     @property
     def label(self) -> str:
         """Such as `loss-2`, `thrust-loss` or `sensor-depth`."""
-        if self.component == "blade":
-            return f"{self.kind}-{self.blade}"
-        if self.component == "sensor":
-            return f"sensor-{self.sensor}"
+        if self.blade is not None:
+            return blade_label(self.kind, self.blade)
+        if self.sensor is not None:
+            return sensor_label(self.sensor)
         return f"{self.component}-{self.kind}"
 
 
