@@ -15,10 +15,27 @@ class _Dropout(nn.Dropout):
         return input * torch.rand_like(input).ge_(self.p).mul_(1 / (1 - self.p))
 
 
+def _rename_weights_of_version_0_1(
+    layers: nn.Module, weights: dict[str, Any], prefix: str, *unused: Any
+) -> None:
+    """auvdiag 0.1 numbered the dropout layers too, so its linear layers are 0, 3, 6 and so on."""
+    last = sum(isinstance(layer, nn.Linear) for layer in layers.children()) - 1
+    if f"{prefix}{3 * last}.weight" not in weights:
+        return
+    for index in range(last + 1):
+        for part in ("weight", "bias"):
+            weights[f"{prefix}{2 * index}.{part}"] = weights.pop(f"{prefix}{3 * index}.{part}")
+
+
 class DQNDPolicy(DQNPolicy):
     """Two ReLU layers of 128 units, each followed by dropout (Chen et al., 2025).
 
     Use it as `DQN(DQNDPolicy, env, policy_kwargs={"dropout": 0.2})`.
+
+    Args:
+        dropout: The share of hidden units that each training pass drops.
+        net_arch: The width of each hidden layer.
+        *args, **kwargs: As for Stable-Baselines3's `DQNPolicy`.
     """
 
     def __init__(
@@ -34,12 +51,14 @@ class DQNDPolicy(DQNPolicy):
 
     def make_q_net(self) -> QNetwork:
         network = super().make_q_net()
-        layers: list[nn.Module] = []
-        for layer in network.q_net:
-            layers.append(layer)
+        # The linear layers keep their stock names, so `QNetwork.load` reads what `save` wrote.
+        layers = nn.Sequential()
+        for name, layer in network.q_net.named_children():
+            layers.add_module(name, layer)
             if isinstance(layer, self.activation_fn):
-                layers.append(_Dropout(self.dropout))
-        network.q_net = nn.Sequential(*layers)
+                layers.add_module(f"dropout{name}", _Dropout(self.dropout))
+        layers.register_load_state_dict_pre_hook(_rename_weights_of_version_0_1)
+        network.q_net = layers
         return network
 
     def train(self, mode: bool = True) -> Self:

@@ -61,7 +61,7 @@ class Learner(Estimator, abc.ABC):
             keep(self._layers(algorithm.policy))
             tracker.checkpoint(step)
 
-        adapted = SB3VecEnv(env, shape)
+        adapted = SB3VecEnv(env, shape, with_info=False)
         with seeded(self.random_state) as seed:
             algorithm = self._algorithm(
                 adapted,

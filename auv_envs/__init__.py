@@ -6,6 +6,7 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
+        "envs.random_faults": ["RandomFaults"],
         "envs.scripted_policies": ["Autopilot", "Listening", "Schedule"],
         "errors": ["InputError"],
         "vehicle.description": ["Vehicle"],

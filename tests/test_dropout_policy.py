@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from stable_baselines3 import DQN
+from stable_baselines3.dqn.policies import QNetwork
 
 from agents import DQND, DQNDPolicy
 from auv_envs.evaluation import Tracker, score_agent
@@ -62,6 +63,23 @@ torch.save([(p.q_net.q_net[2].p, p.q_net(inputs).detach()) for p in policies], "
     for rate, values in torch.load(tmp_path / "out.pt"):
         assert rate == 0.3
         torch.testing.assert_close(values, model.q_net(INPUTS))
+
+
+def test_the_q_network_alone_reloads_as_a_stock_one(model, tmp_path):
+    model.policy.set_training_mode(False)
+    model.q_net.save(tmp_path / "q_net.pt")
+    torch.testing.assert_close(QNetwork.load(tmp_path / "q_net.pt")(INPUTS), model.q_net(INPUTS))
+
+
+def test_weights_that_version_0_1_saved_still_load(model):
+    model.policy.set_training_mode(False)
+    weights = {
+        name.replace(".4.", ".6.").replace(".2.", ".3."): values
+        for name, values in model.policy.state_dict().items()
+    }
+    policy = DQNDPolicy(model.observation_space, model.action_space, lambda _: 0.1)
+    policy.load_state_dict(weights)
+    torch.testing.assert_close(policy.q_net(INPUTS), model.q_net(INPUTS))
 
 
 def test_epsilon_falls_per_episode_not_per_step():

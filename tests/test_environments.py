@@ -12,7 +12,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AutoresetMode
 from stable_baselines3.common import env_checker
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 import auv_envs
@@ -52,6 +55,7 @@ def test_both_checkers_pass_without_a_warning(env_id):
     with warnings.catch_warnings(action="error"):
         check_env(make(env_id).unwrapped)
         env_checker.check_env(make(env_id))
+        make_vec_env(env_id, env_kwargs=OPTIONS[env_id]).reset()
 
 
 @every_environment
@@ -63,42 +67,72 @@ def test_a_seed_repeats_a_rollout_in_fresh_arrays(env_id):
     assert not any(np.shares_memory(a, b) for a in first for b in again)
 
 
+def assert_same_info(ours, theirs):
+    for key in [key for key in theirs if not key.startswith("_")]:
+        mask = theirs[f"_{key}"]
+        np.testing.assert_array_equal(ours[f"_{key}"], mask)
+        if key == "final_info":
+            assert_same_info(ours[key], theirs[key])
+        else:
+            np.testing.assert_array_equal(list(ours[key][mask]), list(theirs[key][mask]))
+
+
 @every_environment
-def test_vector_and_single_agree_across_episode_ends(env_id):
-    options = {"max_episode_steps": 350}
-    native = make_vec(env_id, 6, **options)
-    singles = make_vec(env_id, 6, vectorization_mode="sync", **options)
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+def test_vector_and_single_agree_across_episode_ends(env_id, mode):
+    native = make_vec(env_id, 6, autoreset_mode=mode, max_episode_steps=90)
+    singles = gym.vector.SyncVectorEnv(
+        [lambda: make(env_id, max_episode_steps=90)] * 6, autoreset_mode=mode
+    )
     assert type(native).__module__.startswith("auv_envs")
-    assert native.metadata["autoreset_mode"] == singles.metadata["autoreset_mode"]
-    ours, theirs = rollout(native, 3, 800), rollout(singles, 3, 800)
+    assert native.metadata["autoreset_mode"] == mode
+    ours, theirs = rollout(native, 3, 200), rollout(singles, 3, 200)
     assert sum((step[2] | step[3]).sum() for step in ours[1:]) >= 12
     for a, b in zip(ours, theirs, strict=True):
         for own, reference in zip(a[:4], b[:4], strict=True):
             np.testing.assert_array_equal(own, reference)
-    for a, b in zip(ours[1::25], theirs[1::25], strict=True):
-        for key in [key for key in b[4] if not key.startswith("_")]:
-            np.testing.assert_array_equal(a[4][key][b[4][f"_{key}"]], b[4][key][b[4][f"_{key}"]])
+    for a, b in zip(ours[10::10], theirs[10::10], strict=True):
+        assert_same_info(a[4], b[4])
 
 
 @every_environment
-def test_the_adapter_acts_as_sb3s_own_vector_environment(env_id):
-    ours = SB3VecEnv(make_vec(env_id, 3, max_episode_steps=30))
-    theirs = DummyVecEnv([lambda: make(env_id, max_episode_steps=30)] * 3)
+def test_without_autoreset_a_finished_environment_waits_for_its_reset(env_id):
+    env = make_vec(env_id, 2, autoreset_mode="Disabled", max_episode_steps=1)
+    rollout(env, 0, 1)
+    env.reset(options={"reset_mask": np.array([True, False])})
+    with pytest.raises(gym.error.ResetNeeded):
+        env.step(env.action_space.sample())
+    env.reset(options={"reset_mask": np.array([False, True])})
+    assert env.step(env.action_space.sample())[3].all()
+
+
+@every_environment
+def test_no_option_is_ignored(env_id):
+    for env in (make(env_id), make_vec(env_id, 2)):
+        with pytest.raises(auv_envs.InputError, match="unknown option 'wind'"):
+            env.reset(options={"wind": 3})
+    with pytest.raises((auv_envs.InputError, TypeError), match="wind"):
+        make(env_id, wind=3)
+
+
+@every_environment
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_the_adapter_acts_as_sb3s_own_vector_environment(env_id, mode):
+    ours = SB3VecEnv(make_vec(env_id, 3, max_episode_steps=10, autoreset_mode=mode))
+    theirs = DummyVecEnv([lambda: Monitor(make(env_id, max_episode_steps=10))] * 3)
     for env in (ours, theirs):
         env.seed(5)
     np.testing.assert_array_equal(ours.reset(), theirs.reset())
     ours.env.action_space.seed(0)
-    ends = 0
-    for _ in range(70):
+    for _ in range(25):
         actions = ours.env.action_space.sample()
         a, b = ours.step(actions), theirs.step(actions)
-        for own, reference in zip(a[:3], b[:3], strict=True):
-            np.testing.assert_array_equal(own, reference)
-        for index in np.flatnonzero(a[2]):
-            ends += 1
-            for key in ("terminal_observation", "TimeLimit.truncated"):
-                np.testing.assert_array_equal(a[3][index][key], b[3][index][key])
-    assert ends >= 6
+        for own, reference in zip(a[3], b[3], strict=True):
+            episode = reference.pop("episode", {})
+            episode.pop("t", None)
+            assert own.pop("episode", {}) == pytest.approx(episode, abs=1e-5)
+        np.testing.assert_equal(a, b)
+    assert ours.episodes >= 6
 
 
 @every_environment

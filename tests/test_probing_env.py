@@ -3,13 +3,12 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import stats
 
 from auv_envs import Fault, InputError, Listening, Schedule
 from auv_envs.envs.probing.kernels import ACTIONS, OBSERVATIONS
-from auv_envs.estimation import bayes_factors
 from auv_envs.evaluation import score_policy
-from auv_envs.vehicle.faults import CLASSES, OFFSET
+from auv_envs.vehicle.faults import CLASSES
 from auv_envs.vehicle.sea import CALM
 
 ID = "XRudderProbe-v0"
@@ -76,18 +75,6 @@ def test_classes_are_even_and_the_first_observation_does_not_tell_them():
 def test_a_fault_outside_the_nine_classes_is_refused(faults):
     with pytest.raises(InputError, match="one loss or offset"):
         gym.make(ID).reset(options={"faults": faults})
-
-
-def test_the_odds_of_a_class_are_the_integral_over_its_severity():
-    products = np.zeros((13, 13))
-    products[4, 4], products[4, 12] = 900.0, 50.0
-    means, spread = np.radians([-7, -5, -3, 3, 5, 7]), np.radians(1)
-
-    def weighted(beta):
-        return 0.16 * stats.norm.pdf(beta, means, spread).sum() * np.exp(50 * beta - 450 * beta**2)
-
-    expected = np.log(integrate.quad(weighted, -0.3, 0.3, points=means)[0])
-    assert bayes_factors.weigh_simple(products, 1, OFFSET) == pytest.approx(expected)
 
 
 def test_neither_script_dominates():

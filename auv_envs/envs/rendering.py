@@ -1,4 +1,4 @@
-"""Video frames of a dive: its track, its depth, and the tail from astern."""
+"""Video frames: a dive's track, its depth and its tail from astern, or a quiz's question."""
 
 import functools
 import math
@@ -10,20 +10,47 @@ from auv_envs.compiled.jit import Record
 from auv_envs.errors import InputError
 from auv_envs.vehicle.columns import DELTA
 from auv_envs.vehicle.description import DT, RATE, Vehicle
-from auv_envs.vehicle.faults import KINDS, growth
+from auv_envs.vehicle.faults import HEALTHY, KINDS, growth
 from auv_envs.vehicle.simulator import effective_angles
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": round(RATE)}
 
-_PANEL, _HEIGHT, _MARGIN = 320, 352, 40  # pixels; video codecs want multiples of 16
+_PANEL = 320  # pixels; video codecs want multiples of 16
+_HEIGHT = 352
+_MARGIN = 40
 _MAX_POINTS = 400
-_INK, _FAINT, _BLUE, _ORANGE, _RED = "#1c2733", "#c5ced6", "#1f77b4", "#e8890c", "#d62728"
+_INK = "#1c2733"
+_FAINT = "#c5ced6"
+_BLUE = "#1f77b4"
+_ORANGE = "#e8890c"
+_RED = "#d62728"
+
+
+def checked_render_mode(render_mode: str | None) -> str | None:
+    if render_mode not in (None, "rgb_array"):
+        raise InputError(f"render_mode must be 'rgb_array' or None, not {render_mode!r}")
+    return render_mode
 
 
 def painters_for(vehicle: Vehicle, render_mode: str | None, count: int) -> list["Painter"]:
-    if render_mode not in (None, "rgb_array"):
-        raise InputError(f"render_mode must be 'rgb_array' or None, not {render_mode!r}")
-    return [Painter(vehicle) for _ in range(count if render_mode else 0)]
+    if checked_render_mode(render_mode) is None:
+        return []
+    return [Painter(vehicle) for _ in range(count)]
+
+
+def paint_bars(values: np.ndarray) -> np.ndarray:
+    """A bar for each value in ±1."""
+    from PIL import Image, ImageDraw
+
+    image = Image.new("RGB", (2 * _PANEL, _HEIGHT), "white")
+    pen = ImageDraw.Draw(image)
+    middle = _HEIGHT / 2
+    pitch = image.width / len(values)
+    pen.line([0, middle, image.width, middle], _FAINT)
+    for index, value in enumerate(values.tolist()):
+        x = (index + 0.5) * pitch
+        pen.line([x, middle, x, middle * (1 - value)], _BLUE, max(1, round(0.7 * pitch)))
+    return np.array(image)
 
 
 @functools.cache
@@ -101,8 +128,10 @@ class Painter:
             clockwise = np.array([-outward[1], outward[0]])
             pen.line([*(centre + 26 * outward), *(centre + 92 * outward)], _INK, 4)
             x, y = centre + 124 * outward
-            kind = sim.tail.kind[blade] * (growth(sim.tail, blade, sim.steps * DT) > 0)
-            pen.text((x, y - 8), f"{blade + 1} {KINDS[kind] if kind else ''}", _INK, anchor="mm")
+            label = str(blade + 1)
+            if sim.tail.kind[blade] != HEALTHY and growth(sim.tail, blade, sim.steps * DT) > 0:
+                label += f" {KINDS[sim.tail.kind[blade]]}"
+            pen.text((x, y - 8), label, _INK, anchor="mm")
             servo = sim.row[DELTA + blade]
             for angle, reach, ink, anchor in (
                 (servo, 58, _BLUE, "rm"),

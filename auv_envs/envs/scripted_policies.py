@@ -9,18 +9,21 @@ import numpy as np
 
 from auv_envs.compiled.jit import Record, kernel
 from auv_envs.envs.probing import kernels
-from auv_envs.envs.tracking.kernels import OBSERVATIONS, SCALE
+from auv_envs.envs.probing.rules import DEADLINE
+from auv_envs.envs.scaling import unsquash
+from auv_envs.envs.tracking.kernels import OBSERVATIONS, SCALES
 from auv_envs.vehicle.autopilot import steer
 from auv_envs.vehicle.description import BLADES, DT, Vehicle
 from auv_envs.vehicle.faults import CLASSES
 
+SCALE = np.array(list(SCALES.values()))
 _PITCH, _Q, _R = (OBSERVATIONS.index(name) for name in ("pitch", "q", "r"))
 
 
 def physical(observations: np.ndarray) -> np.ndarray:
     """`XRudder-v0` observations in SI units, without the flags; `u` is relative to cruise."""
     squashed = np.asarray(observations, np.float64)[..., : len(SCALE)]
-    return SCALE * squashed / (1 - np.abs(squashed))
+    return unsquash(squashed, SCALE)
 
 
 @kernel
@@ -57,7 +60,7 @@ class Listening:
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         chances = observations[..., : len(CLASSES)]
-        seconds = kernels.DEADLINE * DT * observations[..., -1] ** 2 + DT
+        seconds = DEADLINE * observations[..., -1] ** 2 + DT
         is_due = (chances.max(axis=-1) >= self.threshold) | (seconds > self.patience)
         return np.where(is_due, chances.argmax(axis=-1), kernels.ACTIONS.index(self.meanwhile))
 

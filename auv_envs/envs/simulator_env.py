@@ -1,155 +1,197 @@
-"""What the environments on the simulator share. Each brings a module of rules."""
+"""The single and the vector environment that run any `Task` on the simulator."""
 
 import functools
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from types import ModuleType
-from typing import Any
+import math
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.vector import AutoresetMode
 
-from auv_envs.compiled.jit import Record
 from auv_envs.compiled.threads import parallel_range
+from auv_envs.envs.episode_sets import EpisodeSet
 from auv_envs.envs.rendering import METADATA, painters_for
-from auv_envs.envs.vector import NativeVectorEnv, reseed
+from auv_envs.envs.task import Task
+from auv_envs.envs.vector import Info, NativeVectorEnv, VectorStep, reseed
 from auv_envs.errors import InputError
-from auv_envs.vehicle.description import Vehicle
-from auv_envs.vehicle.faults import tail_with
-from auv_envs.vehicle.sea import AT_SEA, Sea
 
 _LEAST_PER_THREAD = 256  # fewer environments are not worth waking a thread for
 
 
-class SimulatedVehicles:
-    """Some vehicles under one task.
+class Fleet:
+    """The vehicles of one environment object, with their latest observations and infos."""
 
-    Kernels get the task as an array of one: Numba takes microseconds to unbox a bare record.
+    def __init__(self, task: Task, count: int, render_mode: str | None) -> None:
+        self.task = task
+        self.episodes = np.zeros(count, task.episode_dtype)
+        self.streams = self.episodes["sim"]["scenario_stream"]
+        self.observations = np.zeros((count, len(task.observation_names)), np.float32)
+        self.infos = np.zeros(count, task.info_dtype)
+        self.painters = painters_for(task.vehicle, render_mode, count)
+
+    def restart(self, mask: np.ndarray, options: dict[str, Any]) -> None:
+        task = self.task.for_episode(options)
+
+        def restart_range(settings: np.ndarray, first: int, end: int) -> None:
+            task.rules.restart_many(
+                self.episodes, settings, mask, self.observations, self.infos, first, end
+            )
+
+        if task.fault_function is None:
+            # Restarts are usually too few to share out.
+            least = len(mask) if np.count_nonzero(mask) < _LEAST_PER_THREAD else _LEAST_PER_THREAD
+            parallel_range(functools.partial(restart_range, task.settings), len(mask), least)
+            return
+        for index in np.flatnonzero(mask).tolist():
+            faults = task.fault_function(np.random.default_rng(self.streams[index]))
+            restart_range(task.for_episode({"faults": faults}).settings, index, index + 1)
+
+    def extend_paths(self) -> None:
+        for painter, episode in zip(self.painters, self.episodes, strict=False):
+            painter.follow(episode["sim"])
+
+    def frames(self) -> tuple[np.ndarray, ...]:
+        return tuple(
+            painter.paint(episode["sim"], self.task.caption(episode))
+            for painter, episode in zip(self.painters, self.episodes, strict=False)
+        )
+
+
+class SimulatorEnv(gym.Env):
+    """One vehicle under a task.
+
+    Args:
+        render_mode: "rgb_array" for video frames, or None.
+        **options: The task's options: `vehicle`, `sea`, `faults`, `costs` and any of its own.
     """
 
-    rules: ModuleType
-
-    def _prepare(self, count: int, vehicle: Any, sea: Any, faults: Any, render_mode: Any) -> None:
-        self.vehicle, self.render_mode = Vehicle.load(vehicle), render_mode
-        self.observation_names = self.rules.OBSERVATIONS
-        self._task = self.rules.make_task(self.vehicle)
-        self._task = self._task_with({"sea": sea, "faults": faults})
-        self._sims = np.zeros(count, self.rules.STATE)
-        self._painters = painters_for(self.vehicle, render_mode, count)
-
-    def _task_with(self, options: Mapping[str, Any]) -> np.ndarray:
-        if unknown := set(options) - {"faults", "sea", "reset_mask"}:
-            raise InputError(f"unknown option {min(unknown)!r}; the options are 'faults' and 'sea'")
-        task = self._task.copy()
-        if "sea" in options:
-            task["sea"] = Sea.of(options["sea"]).record
-        if "faults" in options:
-            faults = options["faults"]
-            task["random_faults"] = is_random = isinstance(faults, str) and faults == "random"
-            task["tail"] = self._tail([] if is_random else faults)
-        return task
-
-    def _tail(self, faults: Any) -> Record:
-        return tail_with(faults)
-
-    def _caption(self, sim: Record) -> str:
-        return ""
-
-    def _follow(self) -> None:
-        for painter, sim in zip(self._painters, self._sims, strict=False):
-            painter.follow(sim)
-
-    def _frames(self) -> tuple[np.ndarray, ...]:
-        pairs = zip(self._painters, self._sims, strict=False)
-        return tuple(painter.paint(sim, self._caption(sim)) for painter, sim in pairs)
-
-
-class SimulatorEnv(SimulatedVehicles, gym.Env):
     metadata = METADATA
+    task_type: ClassVar[type[Task]]
 
-    def __init__(
-        self,
-        vehicle: Vehicle | str | Path | None = None,
-        sea: Sea | Mapping[str, float] = AT_SEA,
-        faults: Any = "random",
-        render_mode: str | None = None,
-    ) -> None:
-        self._prepare(1, vehicle, sea, faults, render_mode)
-        self.observation_space, self.action_space = self.rules.spaces()
+    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        self.task = self.task_type(**options)
+        self.vehicle = self.task.vehicle
+        self.render_mode = render_mode
+        self.observation_names = self.task.observation_names
+        self.observation_space = self.task.observation_space()
+        self.action_space = self.task.action_space()
+        self._fleet = Fleet(self.task, 1, render_mode)
+        self._info_names = self.task.info_dtype.names or ()
+        self._is_discrete = isinstance(self.action_space, gym.spaces.Discrete)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    ) -> tuple[np.ndarray, Info]:
         super().reset(seed=seed)
-        task = self._task_with(options) if options else self._task
-        reseed(self, seed, self._sims["scenario_stream"])
-        observation, truth = self._blanks()
-        self.rules.restart(self._sims, 0, task, observation, truth)
-        return observation, self._info(truth)
+        reseed(self, seed, self._fleet.streams)
+        self._fleet.restart(np.ones(1, bool), options or {})
+        return self._fleet.observations[0].copy(), self._info(self._fleet.infos.copy())
 
-    def _step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        observation, truth = self._blanks()
-        reward, ended = self.rules.step(self._sims, 0, self._task, action, observation, truth)
-        return observation, reward, ended, False, self._info(truth)
-
-    def _blanks(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.empty(len(self.observation_names), np.float32), np.empty(self.rules.TRUTH_SIZE)
-
-    def _info(self, truth: np.ndarray) -> dict[str, Any]:
-        if self._painters:
-            self._follow()
-        return {name: truth[place] for name, place in self.rules.TRUTH.items()}
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
+        task = self.task
+        observation = np.empty(len(self.observation_names), np.float32)
+        infos = np.empty(1, task.info_dtype)
+        reward, terminated = task.rules.step_one(
+            self._fleet.episodes, task.settings, self._checked(action), observation, infos
+        )
+        return observation, reward, terminated, False, self._info(infos)
 
     def render(self) -> Any:
-        return next(iter(self._frames()), None)
+        frames = self._fleet.frames()
+        return frames[0] if frames else None
+
+    def _checked(self, action: Any) -> Any:
+        """An action that a kernel can use safely."""
+        space: Any = self.action_space
+        if self._is_discrete:
+            if not 0 <= action < space.n:
+                raise InputError(f"action {action!r} is not in {space}")
+            return int(action)
+        action = np.ascontiguousarray(action, np.float32)
+        if action.shape != space.shape or not math.isfinite(sum(action.tolist())):
+            raise InputError(f"an action is {space.shape[0]} finite numbers, not {action}")
+        return action
+
+    def _info(self, infos: np.ndarray) -> Info:
+        if self.render_mode:
+            self._fleet.extend_paths()
+        return dict(zip(self._info_names, infos.item(), strict=False))
 
 
-class SimulatorVectorEnv(SimulatedVehicles, NativeVectorEnv):
+class SimulatorVectorEnv(NativeVectorEnv):
+    """Many vehicles under a task, stepped by one kernel.
+
+    Args:
+        num_envs: The number of vehicles.
+        max_episode_steps: As for `NativeVectorEnv`.
+        autoreset_mode: As for `NativeVectorEnv`.
+        render_mode: "rgb_array" for video frames, or None.
+        **options: The task's options, as for `SimulatorEnv`.
+    """
+
     metadata = {**NativeVectorEnv.metadata, **METADATA}  # noqa: RUF012
+    task_type: ClassVar[type[Task]]
 
     def __init__(
         self,
         num_envs: int = 1,
-        max_episode_steps: int | None = 1200,
-        vehicle: Vehicle | str | Path | None = None,
-        sea: Sea | Mapping[str, float] = AT_SEA,
-        faults: Any = "random",
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        **options: Any,
     ) -> None:
-        super().__init__(num_envs, max_episode_steps, *self.rules.spaces())
-        self._prepare(num_envs, vehicle, sea, faults, render_mode)
-        self._observations = np.zeros((num_envs, len(self.observation_names)), np.float32)
-        self._truths = np.zeros((num_envs, self.rules.TRUTH_SIZE))
-        self._mask_names = [f"_{name}" for name in self.rules.TRUTH]
+        self.task = self.task_type(**options)
+        spaces = self.task.observation_space(), self.task.action_space()
+        super().__init__(num_envs, max_episode_steps, autoreset_mode, *spaces)
+        self.vehicle = self.task.vehicle
+        self.render_mode = render_mode
+        self.observation_names = self.task.observation_names
+        self._fleet = Fleet(self.task, num_envs, render_mode)
+        self._streams = self._fleet.streams
+        self._mask_names = {name: f"_{name}" for name in self.task.info_dtype.names or ()}
 
-    def reset(
-        self,
-        *,
-        seed: int | Sequence[int | None] | None = None,
-        options: dict[str, Any] | None = None,
-    ) -> tuple[np.ndarray, dict[str, Any]]:
-        task = self._task_with(options or {})
-        mask = self._begin(seed, options or {}, self._sims["scenario_stream"])
-        self._observations, self._truths = self._observations.copy(), self._truths.copy()
-        self.rules.restart_many(self._sims, task, mask, self._observations, self._truths)
-        return self._observations.copy(), self._info(mask)
-
-    def _step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        self._truths, rewards = np.empty_like(self._truths), np.empty(self.num_envs)
-        terminated, truncated = np.empty((2, self.num_envs), bool)
-        work = functools.partial(
-            self.rules.step_many,
-            *(self._sims, self._task, self.max_episode_steps, actions, self._finished),
-            *(self._observations, self._truths, rewards, terminated, truncated),
-        )
-        parallel_range(work, self.num_envs, _LEAST_PER_THREAD, self.rules.HEAD_START)
-        info = self._info(np.ones(self.num_envs, bool))
-        return self._observations.copy(), rewards, terminated, truncated, info
-
-    def _info(self, mask: np.ndarray) -> dict[str, Any]:
-        self._follow()
-        info = {name: self._truths[:, place] for name, place in self.rules.TRUTH.items()}
-        return info | dict.fromkeys(self._mask_names, mask)
+    @classmethod
+    def episode_set(cls) -> EpisodeSet:
+        return cls.task_type.episode_set()
 
     def render(self) -> Any:
-        return self._frames() or None
+        return self._fleet.frames() or None
+
+    def _restart(self, mask: np.ndarray, options: dict[str, Any]) -> tuple[np.ndarray, Info]:
+        fleet = self._fleet
+        fleet.infos = fleet.infos.copy()  # the caller holds views of the old ones
+        fleet.restart(mask, options)
+        return fleet.observations.copy(), self._info(mask)
+
+    def _advance(self, actions: np.ndarray) -> VectorStep:
+        fleet = self._fleet
+        fleet.infos = np.empty_like(fleet.infos)
+        if self._finished.any():
+            fleet.restart(self._finished, {})
+        rewards = np.empty(self.num_envs)
+        terminated = np.empty(self.num_envs, bool)
+        truncated = np.empty(self.num_envs, bool)
+        step_range = functools.partial(
+            self.task.rules.step_many,
+            fleet.episodes,
+            self.task.settings,
+            self.max_episode_steps,
+            self._finished,
+            actions,
+            fleet.observations,
+            fleet.infos,
+            rewards,
+            terminated,
+            truncated,
+        )
+        parallel_range(step_range, self.num_envs, _LEAST_PER_THREAD, self.task.head_start)
+        info = self._info(np.ones(self.num_envs, bool))
+        return fleet.observations.copy(), rewards, terminated, truncated, info
+
+    def _info(self, mask: np.ndarray) -> Info:
+        self._fleet.extend_paths()
+        info = {}
+        for name, mask_name in self._mask_names.items():
+            info[name] = self._fleet.infos[name]
+            info[mask_name] = mask
+        return info

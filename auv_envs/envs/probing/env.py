@@ -1,41 +1,30 @@
-"""`XRudderProbe-v0`, single and vectorised, and the 900 episodes that it is scored on."""
+"""`XRudderProbe-v0`, single and vectorised."""
 
-from typing import Any
+import math
 
+import gymnasium as gym
 import numpy as np
 
 from auv_envs.compiled.jit import Record
-from auv_envs.envs.episode_sets import LEVELS, Columns, Episode, EpisodeSet, graded_faults
+from auv_envs.envs.episode_sets import EpisodeSet
 from auv_envs.envs.probing import kernels
-from auv_envs.envs.probing.kernels import ACTIONS, ANSWERS
-from auv_envs.envs.rendering import METADATA
-from auv_envs.envs.simulator_env import SimulatedVehicles, SimulatorEnv, SimulatorVectorEnv
+from auv_envs.envs.probing.episodes import probing_episodes
+from auv_envs.envs.probing.rules import DEADLINE, DECISION_SECONDS, ProbingCosts, probes_of
+from auv_envs.envs.random_faults import RandomFaults
+from auv_envs.envs.simulator_env import SimulatorEnv, SimulatorVectorEnv
+from auv_envs.envs.stepping import compile_rules
+from auv_envs.envs.task import Task
 from auv_envs.errors import InputError
-from auv_envs.estimation.momentum_regression import BLOCK_SECONDS
-from auv_envs.vehicle.faults import CLASSES, OFFSET, tail_with
+from auv_envs.estimation.momentum_regression import make_model
+from auv_envs.estimation.signature_filter import blank_evidence
+from auv_envs.vehicle.description import DT
+from auv_envs.vehicle.faults import CLASSES, OFFSET
 
-_FPS = {"render_fps": round(1 / BLOCK_SECONDS)}
-_EPISODES_PER_CLASS = 100
-
-
-class _Probing(SimulatedVehicles):
-    rules = kernels
-    action_names = ACTIONS
-
-    def _tail(self, faults: Any) -> Record:
-        tail = tail_with(faults)
-        is_late = tail["onset"].any() or tail["ramp"].any()
-        if np.count_nonzero(tail["kind"]) > 1 or tail["kind"].max() > OFFSET or is_late:
-            raise InputError("this task takes one loss or offset that is there from the start")
-        return tail
-
-    def _caption(self, sim: Record) -> str:
-        action, best = sim["action"], sim["chances"].argmax()
-        doing = f"declares {ACTIONS[action]}" if action < ANSWERS else ACTIONS[action]
-        return f"{doing}; evidence: {CLASSES[best]} {sim['chances'][best]:.1%}"
+FRAME_RATE = {"render_fps": round(1 / DECISION_SECONDS)}
+_KNOWN_NOISE = 20  # blocks of experience that the stated sensor noise counts for
 
 
-class ProbingEnv(_Probing, SimulatorEnv):
+class ProbingTask(Task):
     """`XRudderProbe-v0`: in a straight transit, find the fault soon and with little probing.
 
     Observation: 34 values in ±1, named by `observation_names`: each class's probability from the
@@ -48,43 +37,73 @@ class ProbingEnv(_Probing, SimulatorEnv):
     End: terminated by an answer. At 60 s any other action counts as a wrong answer.
     """
 
-    metadata = METADATA | _FPS
+    rules = compile_rules(kernels.restart, kernels.step)
+    episode_dtype = kernels.EPISODE
+    info_dtype = kernels.INFO
+    observation_names = kernels.OBSERVATIONS
+    head_start = 8
+    default_costs = ProbingCosts()
+    default_faults = RandomFaults(
+        kinds=("loss", "offset"),
+        healthy_share=1 / len(CLASSES),
+        pair_share=0,
+        latest_onset=0,
+        longest_ramp=0,
+    )
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        if not 0 <= action < len(ACTIONS):
-            raise InputError(f"action {action!r} is not in {self.action_space}")
-        return self._step(int(action))
+    def make_settings(self) -> np.ndarray:
+        c = self.vehicle.record
+        model = make_model(self.vehicle)
+        evidence = blank_evidence(model)
+        evidence.changes = model.noise
+        evidence.changes_weight = _KNOWN_NOISE
 
+        settings = np.zeros(1, kernels.SETTINGS)
+        settings["model"] = model
+        settings["evidence"] = evidence
+        settings["heel"] = math.asin(c.Kprop / (c.zg * c.weight))
+        settings["probes"] = probes_of(self.vehicle)
+        settings["deadline_steps"] = round(DEADLINE / DT)
+        return settings
 
-class ProbingVectorEnv(_Probing, SimulatorVectorEnv):
-    """`ProbingEnv`, many at a time."""
-
-    metadata = SimulatorVectorEnv.metadata | _FPS
-
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        return self._step(self._chosen(actions))
+    def action_space(self) -> gym.spaces.Discrete:
+        return gym.spaces.Discrete(len(kernels.ACTIONS))
 
     @staticmethod
     def episode_set() -> EpisodeSet:
-        episodes = [
-            Episode(kind, {"faults": graded_faults(kind, int(blade), index % LEVELS)})
-            for kind, blade in (name.split("-") for name in ("healthy-1", *CLASSES[1:]))
-            for index in range(_EPISODES_PER_CLASS)
-        ]
-        formats = dict.fromkeys(["time (s)", "probing (°·s)", "off heading (°·s)"], ".2f")
-        formats |= {"return": ".3f", "off depth (m·s)": ".3f"}
-        return EpisodeSet(episodes, tally=_tally, measures=_measures, formats=formats)
+        return probing_episodes()
+
+    def check_faults(self, faults: RandomFaults | Record) -> None:
+        if isinstance(faults, RandomFaults):
+            is_single = faults.pair_share == 0
+            has_answer = set(faults.kinds) <= {"loss", "offset"}
+            is_late = faults.latest_onset > 0 or faults.longest_ramp > 0
+        else:
+            is_single = bool(np.count_nonzero(faults["kind"]) <= 1)
+            has_answer = faults["kind"].max() <= OFFSET
+            is_late = faults["onset"].any() or faults["ramp"].any()
+        if is_late or not (is_single and has_answer):
+            raise InputError("this task takes one loss or offset that is there from the start")
+
+    def caption(self, episode: Record) -> str:
+        doing = kernels.ACTIONS[episode["last_action"]]
+        if doing in CLASSES:
+            doing = f"declares {doing}"
+        best = episode["chances"].argmax()
+        return f"{doing}; evidence: {CLASSES[best]} {episode['chances'][best]:.1%}"
 
 
-def _tally(info: dict[str, Any]) -> Columns:
-    return {
-        "accuracy": info["right"],
-        "time (s)": info["seconds"],
-        "probing (°·s)": info["effort"],
-        "off heading (°·s)": np.degrees(np.abs(info["heading_error"])) * info["seconds"],
-        "off depth (m·s)": np.abs(info["depth_error"]) * info["seconds"],
-    }
+class ProbingEnv(SimulatorEnv):
+    """One environment of `ProbingTask`."""
+
+    metadata = SimulatorEnv.metadata | FRAME_RATE
+    task_type = ProbingTask
+    action_names = kernels.ACTIONS
 
 
-def _measures(totals: Columns) -> Columns:
-    return {name: total for name, total in totals.items() if name not in ("steps", "terminated")}
+class ProbingVectorEnv(SimulatorVectorEnv):
+    """Many environments of `ProbingTask`."""
+
+    metadata = SimulatorVectorEnv.metadata | FRAME_RATE
+    task_type = ProbingTask
+    action_names = kernels.ACTIONS

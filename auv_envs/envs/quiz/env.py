@@ -1,18 +1,22 @@
 """The troubleshooting quiz of Chen et al. (2025), single and vectorised."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.vector import AutoresetMode
 
 from auv_envs.compiled.jit import kernel
 from auv_envs.compiled.randomness import choice
 from auv_envs.data.datasets.questions import Questions, load_questions
 from auv_envs.data.transforms.scaling import LIMIT
 from auv_envs.envs.episode_sets import Episode, EpisodeSet
-from auv_envs.envs.vector import NativeVectorEnv, reseed
+from auv_envs.envs.rendering import checked_render_mode, paint_bars
+from auv_envs.envs.vector import Info, NativeVectorEnv, VectorStep, reseed
 from auv_envs.errors import InputError
+
+_SCORED_EPISODES = 100
+_METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 4}
 
 
 @kernel
@@ -32,6 +36,11 @@ def _spaces(questions: Questions) -> tuple[gym.spaces.Box, gym.spaces.Discrete]:
     return observations, gym.spaces.Discrete(len(questions.classes))
 
 
+def _refuse_options(options: dict[str, Any] | None) -> None:
+    if options:
+        raise InputError(f"unknown option {min(options)!r}; a quiz takes none in reset")
+
+
 class QuizEnv(gym.Env):
     """`XRudderQuiz-v0`: name the fault behind a randomly drawn sample.
 
@@ -43,12 +52,18 @@ class QuizEnv(gym.Env):
     `XRudderSeaQuiz-v0` deals `xrudder-sea`, split by dive. Its observation is ten consecutive
     rows (0.5 s) of nine residuals and four servo angles, flattened row by row.
 
-    `data` and `options` go to `auv_envs.data.datasets.questions.load_questions`.
+    Args:
+        data: A data set's name, a folder of logs, a `Dataset`, or `(X, y)`.
+        render_mode: "rgb_array" for a bar chart of the question, or None.
+        **options: `split`, `window`, `servos`, `vehicle` and `dives`, as for `load_questions`.
     """
 
+    metadata = _METADATA
+
     def __init__(
-        self, data: Any = "xrudder-paper", render_mode: None = None, **options: Any
+        self, data: Any = "xrudder-paper", render_mode: str | None = None, **options: Any
     ) -> None:
+        self.render_mode = checked_render_mode(render_mode)
         self.questions = load_questions(data, **options)
         self.observation_space, self.action_space = _spaces(self.questions)
         self._stream = np.zeros(1, np.uint64)
@@ -61,6 +76,7 @@ class QuizEnv(gym.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
+        _refuse_options(options)
         super().reset(seed=seed)
         reseed(self, seed, self._stream)
         return self._ask(), {}
@@ -71,20 +87,29 @@ class QuizEnv(gym.Env):
         answer = self.questions.answers.item(self._asked)
         return self._ask(), float(int(action) == answer), False, False, {"answer": answer}
 
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        return paint_bars(self.questions.observations[self._asked] / LIMIT)
+
 
 class QuizVectorEnv(NativeVectorEnv):
-    """`QuizEnv`, many at a time."""
+    """`QuizEnv`, many at a time. `NativeVectorEnv` and `QuizEnv` explain the arguments."""
+
+    metadata = NativeVectorEnv.metadata | _METADATA
 
     def __init__(
         self,
         num_envs: int = 1,
         max_episode_steps: int | None = 100,
         data: Any = "xrudder-paper",
-        render_mode: None = None,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **options: Any,
     ) -> None:
+        self.render_mode = checked_render_mode(render_mode)
         self.questions = load_questions(data, **options)
-        super().__init__(num_envs, max_episode_steps, *_spaces(self.questions))
+        super().__init__(num_envs, max_episode_steps, autoreset_mode, *_spaces(self.questions))
         self._streams = np.zeros((num_envs, 1), np.uint64)
         self._asked = np.zeros(num_envs, np.int64)
         self._steps = np.zeros(num_envs, np.int64)
@@ -92,29 +117,29 @@ class QuizVectorEnv(NativeVectorEnv):
 
     @staticmethod
     def episode_set() -> EpisodeSet:
-        return EpisodeSet([Episode("test") for _ in range(100)], {"split": "test"})
+        return EpisodeSet([Episode("test")] * _SCORED_EPISODES, {"split": "test"})
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        return tuple(paint_bars(row / LIMIT) for row in self.questions.observations[self._asked])
 
     def _ask(self, mask: np.ndarray) -> np.ndarray:
         _deal_many(self._streams, mask, len(self.questions.answers), self._asked)
         return self.questions.observations.take(self._asked, axis=0)
 
-    def reset(
-        self,
-        *,
-        seed: int | Sequence[int | None] | None = None,
-        options: dict[str, Any] | None = None,
-    ) -> tuple[np.ndarray, dict[str, Any]]:
-        mask = self._begin(seed, options or {}, self._streams)
+    def _restart(self, mask: np.ndarray, options: dict[str, Any]) -> tuple[np.ndarray, Info]:
+        _refuse_options(options)
         self._steps[mask] = 0
         return self._ask(mask), {}
 
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        actions = self._chosen(actions)
-        answers, playing = self.questions.answers.take(self._asked), ~self._finished
+    def _advance(self, actions: np.ndarray) -> VectorStep:
+        answers = self.questions.answers.take(self._asked)
+        playing = ~self._finished
         rewards = ((actions == answers) & playing).astype(np.float64)
         self._steps += 1
-        self._steps *= playing
-        self._finished = self._steps >= self.max_episode_steps
-        info = {"answer": answers, "_answer": playing}
+        self._steps[self._finished] = 0
         terminated = np.zeros(self.num_envs, bool)
-        return self._ask(self._everyone), rewards, terminated, self._finished.copy(), info
+        truncated = self._steps >= self.max_episode_steps
+        info = {"answer": answers, "_answer": playing}
+        return self._ask(self._everyone), rewards, terminated, truncated, info
