@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 from auv_envs import InputError
 from auv_envs.data import remove_at_random
+from auv_envs.diagnosis.verdict_rules import is_weak
 from auv_envs.evaluation import Run, make_model, model_names
 from classifiers import RFMICE
 
@@ -46,7 +47,8 @@ def test_it_learns_and_gives_probabilities(name):
         model.predict(X_new), model.classes_[probabilities.argmax(axis=1)]
     )
     assert model.score(X_new, y_new) >= (1 / 3 if name == "majority" else 0.85)
-    assert [verdict.label for verdict in model.diagnose(X_new)] == model.predict(X_new).tolist()
+    for verdict, best in zip(model.diagnose(X_new), model.predict(X_new), strict=True):
+        assert verdict.label == ("unknown" if is_weak(verdict.probabilities) else best)
 
 
 def test_a_clone_repeats_the_fit_and_disturbs_nothing(name, tmp_path, monkeypatch):

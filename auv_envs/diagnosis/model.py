@@ -1,16 +1,25 @@
 """The frame around every model, whether it learned from labels or from healthy logs alone."""
 
 import abc
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from auv_envs.data.cases import Collection
+from auv_envs.data.cases import Collection, same_form
 from auv_envs.data.readers.frames import as_arrays
 from auv_envs.data.schema import Schema
-from auv_envs.diagnosis.online import OnlineDiagnoser
-from auv_envs.diagnosis.verdicts import Trace, Verdict
+from auv_envs.diagnosis.online import OnlineDiagnoser, follow
+from auv_envs.diagnosis.online_residuals import OnlineResiduals, settled_residuals
+from auv_envs.diagnosis.sensor_checks import (
+    CheckedLog,
+    OnlineWithSensorChecks,
+    SensorChecks,
+    learn_sensor_limits,
+)
+from auv_envs.diagnosis.sensor_troubles import Troubles
+from auv_envs.diagnosis.verdict_rules import held_to_the_rules, with_troubles
+from auv_envs.diagnosis.verdicts import UNKNOWN, Trace, Verdict
 from auv_envs.errors import InputError
 from auv_envs.training.estimator import Arrays, Estimator
 
@@ -71,12 +80,15 @@ class Model(Estimator, abc.ABC):
         steps = [case.shape[1] for case in X]
         self.restore(classes, {"shape": np.array([channels, min(steps), int(np.median(steps))])})
         self.schema_ = schema
+        if self.check_sensors and not self._reads_residuals:
+            self.arrays_.update(learn_sensor_limits(X, self._logged, self.false_alarms_per_hour))
 
     def restore(self, classes: Any, arrays: Arrays) -> Self:
         """Become the fitted model that had these `classes_` and `arrays_`."""
         self.schema_ = self.schema
         self.classes_ = np.asarray(classes)
         self.arrays_ = dict(arrays)
+        self._checks: SensorChecks | None = None
         self.n_channels_, self.shortest_, self.usual_steps_ = map(int, arrays["shape"])
         return self
 
@@ -84,6 +96,26 @@ class Model(Estimator, abc.ABC):
     def rate_(self) -> float:
         """Rows a second. Without a known rate, a row counts as a second."""
         return (self.schema_ and self.schema_.rate) or 1.0
+
+    @property
+    def _reads_residuals(self) -> bool:
+        return self.schema_ is not None and self.schema_.is_residuals
+
+    @property
+    def _logged(self) -> Schema:
+        """The channels that the sensors write."""
+        if self.schema_ is None:
+            return Schema(tuple(map(self._channel_name, range(self.n_channels_))))
+        return self.schema_.logged
+
+    @property
+    def _sensor_checks(self) -> SensorChecks:
+        if self._checks is None:
+            self._checks = SensorChecks(self._logged, self.arrays_)
+        return self._checks
+
+    def _check(self, log: np.ndarray) -> CheckedLog:
+        return self._sensor_checks.check(log) if self.check_sensors else CheckedLog(log)
 
     def _checked(self, X: Any) -> Collection:
         """`X` as arrays with the channels that the model was fitted on."""
@@ -103,15 +135,78 @@ class Model(Estimator, abc.ABC):
             X: A (cases, channels, steps) array, or a list of arrays or DataFrames.
             alarms: False lets a model leave out the alarms, where they would cost a second pass.
         """
-        return self._judge(self._checked(X), alarms)
+        X = self._checked(X)
+        if self._reads_residuals:  # which no sensor wrote
+            verdicts = self._judge(X, alarms)
+            return [
+                held_to_the_rules(v, case.shape[1]) for v, case in zip(verdicts, X, strict=True)
+            ]
+        logs = [self._check(case) for case in X]
+        is_sound = all(log.found is None for log in logs)
+        verdicts = self._judge(
+            X if is_sound else same_form((log.values for log in logs), X), alarms
+        )
+        return list(map(self._framed, verdicts, X, logs))
+
+    def diagnose_log(self, log: np.ndarray) -> Verdict:
+        """The verdict on the logged channels, also for a model that reads their residuals.
+
+        Args:
+            log: A (channels, steps) array. One that is too short or too empty is an error.
+        """
+        checked = self._check(log)
+        if reason := self._refusal(log, checked):
+            raise InputError(reason)
+        if self._reads_residuals:
+            (verdict,) = self._judge([settled_residuals(checked.values, self._logged)], False)
+            alarms = follow(self._online_of_logs(), checked.values, self.rate_)
+            verdict = replace(verdict, alarms=alarms)
+        else:
+            (verdict,) = self._judge([checked.values], True)
+        return self._framed(verdict, log, checked)
+
+    def _refusal(self, log: np.ndarray, checked: CheckedLog) -> str | None:
+        """Why the log is not one that this model can judge, if it is not."""
+        if self._reads_residuals:
+            return self.objection(settled_residuals(log, self._logged))
+        if reason := self.objection(log):
+            return reason
+        if names := ",".join(checked.in_degrees):
+            return (
+                f"{names} varies about 57 times as much as in training, as degrees do against "
+                f"radians; declare that with --degrees {names}, or convert the log"
+            )
+        return None
+
+    def _framed(self, verdict: Verdict, log: np.ndarray, checked: CheckedLog) -> Verdict:
+        """The model's verdict with the troubles of the sensors, held to the rules."""
+        if checked.found is None and not checked.in_degrees:
+            return held_to_the_rules(verdict, log.shape[1])
+        if reason := self._refusal(log, checked):
+            return Verdict(UNKNOWN, verdict.probabilities, reason, judged=0.0)
+        troubles = Troubles.of(self._sensor_checks, checked)
+        if self._reads_residuals:
+            blind = troubles.blind_stretches(list(range(len(log))), spare=0)
+        else:
+            blind = troubles.blind_stretches(self._needed_channels(), self._spare_channels())
+        verdict = with_troubles(verdict, troubles, checked.alarms, blind)
+        return held_to_the_rules(verdict, log.shape[1])
+
+    def _online_of_logs(self) -> OnlineDiagnoser:
+        online = self._online()
+        return OnlineResiduals(self._logged, online) if self._reads_residuals else online
 
     def online(self) -> OnlineDiagnoser:
-        """A fresh follower of one log, for `Monitor`."""
-        return self._online()
+        """A fresh follower of the logged channels, for `Monitor`."""
+        online = self._online_of_logs()
+        return OnlineWithSensorChecks(self._sensor_checks, online) if self.check_sensors else online
 
-    def trace(self, case: Any) -> Trace:
-        """The score over one (channels, steps) case, and the values that the model expected."""
-        return self._trace(self._checked([case])[0])
+    def trace(self, log: np.ndarray) -> Trace:
+        """The score over one (channels, steps) log, and the values that the model expected."""
+        values = self._check(log).values
+        if self._reads_residuals:
+            values = settled_residuals(values, self._logged)
+        return self._trace(self._checked([values])[0])
 
     def training_notes(self) -> list[str]:
         """Sentences for whoever trained the model: what was chosen, left out or assumed."""
