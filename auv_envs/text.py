@@ -6,6 +6,8 @@ import charset_normalizer
 
 from auv_envs.errors import InputError
 
+_START_BYTES = 8192
+
 
 def encoding_of(content: bytes) -> str:
     # A table has too few words to tell more code pages apart by.
@@ -20,3 +22,11 @@ def encoding_of(content: bytes) -> str:
 def read_text(path: Path) -> str:
     content = path.read_bytes()
     return content.decode(encoding_of(content)).lstrip("\ufeff")
+
+
+def encoding_of_start(content: bytes) -> str:
+    """The encoding of a long file, from its first lines."""
+    start = content[:_START_BYTES]
+    if len(content) > _START_BYTES and b"\0" not in start:
+        start = start[: start.rfind(b"\n") + 1] or start  # so that no character is cut in two
+    return encoding_of(start)

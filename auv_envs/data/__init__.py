@@ -7,10 +7,10 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     submod_attrs={
         "cases": ["Cases"],
         "datasets.dataset": ["Dataset"],
-        "datasets.catalogue": ["load_dataset"],
+        "datasets.catalogue": ["load_dataset", "load_healthy"],
         "transforms.gaps": ["interpolate", "remove_at_random"],
         "readers.schema_detection": ["infer_schema"],
-        "readers.logs": ["read_log", "write_log"],
+        "readers.logs": ["read_dive", "read_log", "read_recording", "write_log"],
         "transforms.residuals": ["residuals_of"],
         "schema": ["Channel", "Schema"],
     },

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -115,3 +115,10 @@ class Cases:
         groups = None if self.groups is None else self.groups[at]
         spans = None if self.spans is None else [self.spans[index] for index in at]
         return Cases(X, self.y[at], self.schema, self.dives[at], self.names[at], groups, spans)
+
+    def stretches(self, parts: list[tuple[int, Span]]) -> "Cases":
+        """A case for each stretch, which is given with the index of its log."""
+        sources = self.take(np.array([index for index, _ in parts]))
+        X = [self.X[index][:, first:end] for index, (first, end, _) in parts]
+        y = np.array([label for _, (_, _, label) in parts])
+        return replace(sources, X=X, y=y, spans=None)

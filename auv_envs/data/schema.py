@@ -17,10 +17,19 @@ _NORMAL_WORDS = "normal healthy nominal ok good baseline none nofault faultfree"
 _TILT_WORDS = {"roll", "pitch", "phi", "theta", "heel"}
 _ANGLE_WORDS = {"deg", "rad", "°", "angle", "degrees"}
 ATTITUDE = ("roll", "pitch", "yaw")
+MAX_CHANNELS = 300  # that a model is trained on; the cost of some grows with the square
 
 
 def is_normal(label: Any) -> bool:
     return "".join(filter(str.isalnum, str(label).lower())) in _NORMAL_WORDS
+
+
+def check_channel_count(count: int) -> None:
+    if count > MAX_CHANNELS:
+        raise InputError(
+            f"{count} channels are past the limit of {MAX_CHANNELS}; "
+            "choose among them with --channels or a sensors file"
+        )
 
 
 def is_tilt(name: str) -> bool:
@@ -89,9 +98,6 @@ class Dialect:
         names = (degrees,) if isinstance(degrees, str) else tuple(degrees or ())
         return Dialect(tuple(dict(columns or {}).items()), names)
 
-    def name_of(self, channel: str) -> str:
-        return dict(self.columns).get(channel, channel)
-
 
 PLAIN = Dialect()
 
@@ -138,6 +144,12 @@ class Schema:
     def source_of(self, name: str) -> str:
         """The name that a channel has in the logs."""
         return dict(self.dialect.columns).get(name) or self.channel(name).source or name
+
+    @property
+    def clock_names(self) -> tuple[str, ...]:
+        """The columns that the user named as clocks."""
+        named = dict(self.dialect.columns).get("time")
+        return (named,) if named else self.clocks
 
     def with_sensors(self, sensors: Mapping[str, Channel], clocks: Iterable[str] = ()) -> "Schema":
         """The same schema, for logs that a sensors file describes.
@@ -191,7 +203,7 @@ class Schema:
         except KeyError as error:
             raise InputError(f"no channel {error}; there are {', '.join(self.channels)}") from None
 
-    @property
+    @functools.cached_property
     def periods(self) -> list[float | None]:
         """Per channel: the full turn of an angle, or None."""
         turn = 360.0 if self.degrees else 2 * math.pi

@@ -1,12 +1,14 @@
 """From a data set's name or folder to its cases."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from auv_envs.data.cases import Cases
 from auv_envs.data.datasets.dataset import Dataset
-from auv_envs.data.schema import PLAIN, Dialect, Schema
+from auv_envs.data.schema import PLAIN, Dialect, Schema, is_normal
 from auv_envs.errors import InputError
 from auv_envs.vehicle.description import Vehicle
 
@@ -22,12 +24,20 @@ def load_dataset(
     channels: Sequence[str] | None = None,
     columns: Mapping[str, str] | None = None,
     degrees: str | Iterable[str] | None = None,
+    sensors: str | Path | None = None,
 ) -> Dataset:
-    """A simulated data set by name, a folder of `<class>/*.csv`, or a labels table or its folder.
+    """Labelled dives. A run remembers `channels`, `columns`, `degrees` and `sensors`.
 
-    `dives` resizes `xrudder-sea` and `xrudder-shifted`. Logs are brought to `schema`; without one,
-    they decide it themselves. `channels` chooses among their columns, `columns` maps our names to
-    theirs, and `degrees` names the channels to convert, or is "all". A run remembers all three.
+    Args:
+        data: The name of a simulated data set, a folder of class folders, or a labels table or
+            its folder.
+        vehicle: The vehicle to simulate, or whose physics is to explain the logs.
+        dives: The size of `xrudder-sea` or `xrudder-shifted`.
+        schema: What to bring the logs to. Without one, they decide it themselves.
+        channels: The columns to use, in place of all.
+        columns: Maps our names to the logs'.
+        degrees: The channels to convert from degrees, or "all".
+        sensors: A sensors file, which says what the channels are.
     """
     if isinstance(data, Dataset):
         return data
@@ -37,19 +47,99 @@ def load_dataset(
     if data in SIMULATED:
         if channels:
             raise InputError(f"channels can be chosen in a folder of logs, not in {data}")
-        return _with_dialect(_simulated(str(data), Vehicle.load(vehicle), dives), dialect)
+        return _for_own_logs(_simulated(str(data), Vehicle.load(vehicle), dives), dialect, sensors)
     if not Path(data).exists():
         raise InputError(f"{data} is neither a folder nor one of {', '.join(SIMULATED)}")
     from auv_envs.data.datasets.folders import read_folder
+
+    return read_folder(Path(data), _schema_chooser(schema, vehicle, channels, dialect, sensors))
+
+
+def load_healthy(
+    data: str | Path | Dataset,
+    *,
+    vehicle: Vehicle | str | Path | None = None,
+    dives: int | None = None,
+    schema: Schema | None = None,
+    channels: Sequence[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    degrees: str | Iterable[str] | None = None,
+    sensors: str | Path | None = None,
+) -> Cases:
+    """Healthy dives to learn from.
+
+    Args:
+        data: One log, a folder of logs, or labelled data, whose normal training parts are taken.
+        vehicle: As for `load_dataset`, like the other arguments.
+        dives: The size of a simulated data set, before its faults are left out.
+        schema: What to bring the logs to.
+        channels: The columns to use.
+        columns: Maps our names to the logs'.
+        degrees: The channels to convert from degrees.
+        sensors: A sensors file.
+    """
+    from auv_envs.data.datasets import folders
+
+    if not isinstance(data, Dataset) and data not in SIMULATED and dives is None:
+        path = Path(data)
+        if path.exists() and not folders.has_labels(path):
+            dialect = Dialect.of(columns, degrees)
+            chooser = _schema_chooser(schema, vehicle, channels, dialect, sensors)
+            return folders.read_unlabelled(path, chooser)
+    dataset = load_dataset(
+        data,
+        vehicle=vehicle,
+        dives=dives,
+        schema=schema,
+        channels=channels,
+        columns=columns,
+        degrees=degrees,
+        sensors=sensors,
+    )
+    return healthy_parts(dataset.train if dataset.logs is None else dataset.logs)
+
+
+def healthy_parts(cases: Cases) -> Cases:
+    """The normal cases. Of logs with `spans`, each normal stretch is a case.
+
+    Args:
+        cases: Labelled cases, or whole logs with their spans.
+    """
+    if cases.spans is None:
+        is_healthy = np.array([is_normal(label) for label in cases.y])
+        if is_healthy.any():
+            return cases.take(is_healthy)
+    else:
+        parts = []
+        for index, spans in enumerate(cases.spans):
+            parts += [(index, span) for span in spans if is_normal(span[2])]
+        if parts:
+            return cases.stretches(parts)
+    raise InputError("the data holds nothing healthy: no class is named normal, healthy or ok")
+
+
+def _schema_chooser(
+    schema: Schema | None,
+    vehicle: Vehicle | str | Path | None,
+    channels: Sequence[str] | None,
+    dialect: Dialect,
+    sensors: str | Path | None,
+) -> Callable[[list[Path]], Schema]:
     from auv_envs.data.readers.schema_detection import infer_schema
 
-    def schema_of(logs: list[Path]) -> Schema:
-        if schema is not None:
-            return schema if dialect == PLAIN else schema.with_dialect(dialect)
-        hull = None if vehicle is None else Vehicle.load(vehicle)
-        return infer_schema(logs, hull, channels, dialect)
+    if schema is not None:
+        return lambda logs: _adapted(schema, dialect, sensors)
+    hull = None if vehicle is None else Vehicle.load(vehicle)
+    return lambda logs: infer_schema(logs, hull, channels, dialect, sensors)
 
-    return read_folder(Path(data), schema_of)
+
+def _adapted(schema: Schema, dialect: Dialect, sensors: str | Path | None) -> Schema:
+    if sensors is not None:
+        from auv_envs.data.readers.sensors_file import read_sensors
+
+        described = read_sensors(sensors)
+        schema = schema.with_sensors(described.channels, described.time)
+    return schema if dialect == PLAIN else schema.with_dialect(dialect)
 
 
 def _simulated(name: str, vehicle: Vehicle, dives: int | None) -> Dataset:
@@ -61,13 +151,18 @@ def _simulated(name: str, vehicle: Vehicle, dives: int | None) -> Dataset:
     return build(vehicle, dives)
 
 
-def _with_dialect(dataset: Dataset, dialect: Dialect) -> Dataset:
-    """A run trained on simulated dives will read the user's logs, in the user's dialect."""
+def _for_own_logs(dataset: Dataset, dialect: Dialect, sensors: str | Path | None) -> Dataset:
+    """A run trained on simulated dives will read the user's logs, as the user describes them."""
+    if dialect == PLAIN and sensors is None:
+        return dataset
 
     def train() -> Cases:
-        return replace(dataset.train, schema=dataset.train.schema.with_dialect(dialect))
+        return replace(dataset.train, schema=_adapted(dataset.train.schema, dialect, sensors))
 
-    if dialect == PLAIN:
-        return dataset
-    parts = train, lambda: dataset.test
-    return Dataset(dataset.name, dataset.classes, *parts, shares_dives=dataset.shares_dives)
+    return Dataset(
+        dataset.name,
+        dataset.classes,
+        train,
+        lambda: dataset.test,
+        shares_dives=dataset.shares_dives,
+    )

@@ -13,7 +13,16 @@ from auv_envs.errors import InputError
 
 
 class Dataset:
-    """A training part and, where the data comes with one, a test part. Each loads when used."""
+    """A training part and, where the data comes with one, a test part. Each loads when used.
+
+    Args:
+        name: What reports call it.
+        classes: In the order of tables and of the quiz's actions.
+        train: Loads the training part.
+        test: Loads the test part.
+        shares_dives: Whether both parts hold samples of the same dives.
+        logs: Loads the whole logs, where labels have times.
+    """
 
     def __init__(
         self,
@@ -23,17 +32,28 @@ class Dataset:
         test: Callable[[], Cases] | None = None,
         *,
         shares_dives: bool = False,
+        logs: Callable[[], Cases] | None = None,
     ) -> None:
         self.name = name
-        self.classes = tuple(classes)  # in the order of tables and of the quiz's actions
-        self.shares_dives = shares_dives  # both parts hold samples of the same dives
+        self.classes = tuple(classes)
+        self.shares_dives = shares_dives
         self.has_test = test is not None
         self._parts = {"train": train, "test": test}
+        self._load_logs = logs
 
     @staticmethod
     def from_arrays(
         X: Any, y: Any, X_test: Any = None, y_test: Any = None, schema: Schema | None = None
     ) -> "Dataset":
+        """A data set of arrays or DataFrames.
+
+        Args:
+            X: The training dives: (cases, channels, steps), or a list of arrays or DataFrames.
+            y: Their labels.
+            X_test: Any test dives.
+            y_test: Their labels.
+            schema: What the channels mean. DataFrames decide their own.
+        """
         X, schema = as_arrays(X, schema)
         train, test = Cases.of_dives(X, y, schema), None
         if X_test is not None:
@@ -59,3 +79,8 @@ class Dataset:
     @functools.cached_property
     def test(self) -> Cases:
         return self._load("test")
+
+    @functools.cached_property
+    def logs(self) -> Cases | None:
+        """Where labels have times, the whole logs with their `spans`. `train` is cut from them."""
+        return None if self._load_logs is None else self._load_logs()

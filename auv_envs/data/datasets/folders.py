@@ -2,81 +2,121 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from auv_envs.data.cases import Cases
 from auv_envs.data.datasets.copies import without_copies
 from auv_envs.data.datasets.dataset import Dataset
-from auv_envs.data.datasets.labels import TABLE_NAMES, labelled_cases, read_labels
-from auv_envs.data.readers.csv_table import ARCHIVE_SUFFIXES
-from auv_envs.data.readers.logs import read_log, write_log
-from auv_envs.data.schema import Schema
+from auv_envs.data.datasets.labels import class_name, labelled_logs, read_labels, windows_of
+from auv_envs.data.datasets.reading import read_dives
+from auv_envs.data.readers.csv_table import is_archive
+from auv_envs.data.readers.folders import LABELS_TABLES, is_dive_folder, logs_under, visible
+from auv_envs.data.readers.logs import write_log
+from auv_envs.data.schema import Schema, is_normal
 from auv_envs.errors import InputError
 
-_LOG_SUFFIXES = (".csv", ".tsv")
+SchemaOf = Callable[[list[Path]], Schema]  # is given the training logs
 
 
-def _visible(folder: Path) -> list[Path]:
-    return sorted(
-        (p for p in folder.iterdir() if not p.name.startswith((".", "__", "~$"))), key=str
-    )
-
-
-def logs_under(folder: Path) -> list[Path]:
-    """Every log in a folder and below it, sorted as strings."""
-    found = []
-    for entry in _visible(folder):
-        if entry.is_dir():
-            found += logs_under(entry)
-        elif entry.suffix.lower() in _LOG_SUFFIXES and entry.name.lower() not in TABLE_NAMES:
-            found.append(entry)
-    return sorted(found, key=str)
-
-
-def _halves(folder: Path) -> list[Path]:
-    """The training folder and any test folder, looking through folders that only wrap them."""
-    inner = [entry for entry in _visible(folder) if entry.is_dir() and logs_under(entry)]
-    named = {entry.name.lower(): entry for entry in inner}
-    if "train" in named:
-        return [named[half] for half in ("train", "test") if half in named]
-    if len(inner) == 1 and all(log.parent != inner[0] for log in logs_under(inner[0])):
-        return _halves(inner[0])
-    return [folder]
-
-
-def _labelled_logs(folder: Path) -> dict[Path, str]:
-    entries = _visible(folder)
-    labels = {log: entry.name for entry in entries if entry.is_dir() for log in logs_under(entry)}
-    if not labels:
-        for entry in entries:
-            if entry.suffix.lower() in ARCHIVE_SUFFIXES:
-                raise InputError(f"{entry} is an archive; unpack it first")
-        raise InputError(f"{folder} has no logs laid out as <class>/<name>.csv, and no labels.csv")
-    return dict(sorted(labels.items(), key=lambda item: str(item[0])))
-
-
-def read_folder(folder: Path, schema_of: Callable[[list[Path]], Schema]) -> Dataset:
-    """`folder` may also be the labels table itself. `schema_of` is given the training logs."""
-    beside = [folder] if folder.is_file() else _visible(folder)
-    for path in beside:
-        if path == folder or path.name.lower() in TABLE_NAMES:
-            table = read_labels(path)
-            load = functools.partial(labelled_cases, table, schema_of(list(table.entries)))
-            return Dataset(str(folder), table.classes, load)
+def read_folder(folder: Path, schema_of: SchemaOf) -> Dataset:
+    """A labelled data set. `folder` may also be the labels table itself."""
+    if table := folder if folder.is_file() else _labels_table_in(folder):
+        return _from_table(str(folder), table, schema_of)
     halves = [_labelled_logs(half) for half in _halves(folder)]
-    wanted = schema_of(list(halves[0]))
+    schema = schema_of(list(halves[0]))
 
     @functools.cache
     def read(half: int) -> Cases:
-        labels = halves[half]
-        logs = [read_log(path, wanted) for path in labels]
-        cases = Cases.of_dives(logs, list(labels.values()), wanted, [str(path) for path in labels])
         # A dive that is in both halves leaves the training one, so the test half stays whole.
-        return without_copies(cases, read(1) if half < len(halves) - 1 else None)
+        return without_copies(
+            _cases_of(halves[half], schema), read(1) if half < len(halves) - 1 else None
+        )
 
     classes = sorted({label for labels in halves for label in labels.values()})
     test = functools.partial(read, 1) if len(halves) == 2 else None
     return Dataset(str(folder), classes, functools.partial(read, 0), test)
+
+
+def has_labels(path: Path) -> bool:
+    """Whether a path is a labels table, or a folder with one or with a class of healthy logs."""
+    if path.is_file():
+        return _is_labels_table(path)
+    if _labels_table_in(path):
+        return True
+    classes = [entry for entry in visible(_halves(path)[0]) if entry.is_dir()]
+    return any(is_normal(entry.name) and logs_under(entry) for entry in classes)
+
+
+def read_unlabelled(path: Path, schema_of: SchemaOf) -> Cases:
+    """One log, or all the logs in a folder, as healthy dives."""
+    logs = logs_under(path) if path.is_dir() else [path]
+    if not logs:
+        _refuse_archives(path)
+        raise InputError(f"{path} holds no logs")
+    return without_copies(_cases_of(dict.fromkeys(logs, "normal"), schema_of(logs)))
+
+
+def _cases_of(labels: dict[Path, str], schema: Schema) -> Cases:
+    values = [dive.values for dive in read_dives(list(labels), schema)]
+    return Cases.of_dives(values, list(labels.values()), schema, [str(path) for path in labels])
+
+
+def _from_table(name: str, table: Path, schema_of: SchemaOf) -> Dataset:
+    labels = read_labels(table)
+    schema = schema_of(list(labels.entries))
+    logs = functools.cache(lambda: labelled_logs(labels, schema))
+    if labels.is_timed:
+        return Dataset(name, labels.classes, lambda: windows_of(logs(), labels.normal), logs=logs)
+    return Dataset(name, labels.classes, lambda: replace(logs(), spans=None))
+
+
+def _labels_table_in(folder: Path) -> Path | None:
+    return next((path for path in visible(folder) if path.name.lower() in LABELS_TABLES), None)
+
+
+def _is_labels_table(path: Path) -> bool:
+    if path.name.lower() in LABELS_TABLES:
+        return True
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        return False
+    with path.open("rb") as file:
+        start = file.read(1000).replace(b"\0", b"").lower()
+    return b"label" in start and (b"file" in start or b"path" in start)
+
+
+def _halves(folder: Path) -> list[Path]:
+    """The training folder and any test folder, looking through folders that only wrap them."""
+    inner = {entry: logs_under(entry) for entry in visible(folder) if entry.is_dir()}
+    inner = {entry: logs for entry, logs in inner.items() if logs}
+    named = {entry.name.lower(): entry for entry in inner}
+    if "train" in named:
+        return [named[half] for half in ("train", "test") if half in named]
+    if len(inner) == 1:
+        ((wrapper, logs),) = inner.items()
+        if all(wrapper not in (log, log.parent) for log in logs):
+            return _halves(wrapper)
+    return [folder]
+
+
+def _labelled_logs(folder: Path) -> dict[Path, str]:
+    labels = {}
+    for entry in visible(folder):
+        if entry.is_dir():
+            labels |= dict.fromkeys(logs_under(entry), class_name(entry.name))
+    if not labels:
+        _refuse_archives(folder)
+    if not labels or all(log.parent == folder and is_dive_folder(log) for log in labels):
+        raise InputError(
+            f"{folder} has no logs laid out as <class>/<log>, and no labels.csv; "
+            "if all its logs are healthy, say so with --healthy"
+        )
+    return dict(sorted(labels.items(), key=lambda item: str(item[0])))
+
+
+def _refuse_archives(folder: Path) -> None:
+    for entry in filter(is_archive, visible(folder)):
+        raise InputError(f"{entry} is an archive; unpack it first")
 
 
 def write_folder(

@@ -2,35 +2,42 @@
 
 import itertools
 import logging
+import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from auv_envs.data.cases import Cases
+from auv_envs.data.cases import Cases, Span
 from auv_envs.data.datasets.copies import without_copies
-from auv_envs.data.readers import csv_table, time_column
-from auv_envs.data.readers.logs import errors_prefixed_with, read_resampled, table_of
+from auv_envs.data.datasets.label_times import ELAPSED, ON_CLOCK, readings_of
+from auv_envs.data.datasets.reading import read_dives
+from auv_envs.data.readers.column_names import column_key
+from auv_envs.data.readers.csv_layout import MAX_LINES_ABOVE, SEPARATORS, split
+from auv_envs.data.readers.folders import logs_under, visible
+from auv_envs.data.readers.logs import Dive, errors_prefixed_with
+from auv_envs.data.readers.table import GAPS
 from auv_envs.data.schema import Schema, is_normal
 from auv_envs.errors import InputError
+from auv_envs.text import read_text
 
-TABLE_NAMES = ("labels.csv", "labels.tsv")
 _FIELDS = ("file", "label", "start", "end", "group")
-_ALIASES = {
-    "file": "filename path",
-    "start": "starttime starts begin from onset",
-    "end": "endtime ends stop to until",
+_FIELD_OF = {
+    **dict.fromkeys(["filename", "path"], "file"),
+    **dict.fromkeys(["starttime", "starts", "begin", "from", "onset"], "start"),
+    **dict.fromkeys(["endtime", "ends", "stop", "to", "until"], "end"),
 }
-_FIELD_OF = {alias: field for field, aliases in _ALIASES.items() for alias in aliases.split()}
+_EARLY_START = 1.0  # s, by which a time that was rounded may precede the log
+_LATE_END = 1.1  # times a log's length; an end that was noted by eye may overshoot
 _LEAST_WINDOW = 20  # rows
 logger = logging.getLogger("auvdiag")
-
-Span = tuple[int, int, str]  # first row, end row, label
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One line of a labels table. Cells that it leaves out are empty."""
+
     line: int
     label: str
     start: str
@@ -40,135 +47,215 @@ class Entry:
 
 @dataclass(frozen=True)
 class Labels:
+    """A labels table.
+
+    Args:
+        path: Its file.
+        entries: Its lines, by the log that they are about.
+        normal: Its own word for the healthy class, if it has one.
+    """
+
     path: Path
     entries: dict[Path, list[Entry]]
-    normal: str  # the table's own word for it, if it has one
+    normal: str
+
+    @property
+    def is_timed(self) -> bool:
+        return any(entry.start or entry.end for entry in itertools.chain(*self.entries.values()))
 
     @property
     def classes(self) -> list[str]:
-        listed = list(itertools.chain(*self.entries.values()))
-        is_timed = any(entry.start or entry.end for entry in listed)
-        return sorted({entry.label for entry in listed} | ({self.normal} if is_timed else set()))
+        classes = {entry.label for entry in itertools.chain(*self.entries.values())}
+        if self.is_timed:
+            classes.add(self.normal)
+        return sorted(classes)
 
 
-def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    lines = csv_table.read_lines(path)
-    separator = csv_table.separator_of([line for line in lines if line.strip()][-20:])
-    rows = [csv_table.split(line, separator) for line in lines]
-    keys = ([_FIELD_OF.get(key, key) for key in map(csv_table.column_key, row)] for row in rows)
-    header, names = next(
-        ((at, names) for at, names in enumerate(keys) if {"file", "label"} <= set(names)), (0, [])
-    )
-    if not names:
-        raise InputError("a labels table needs a header line with file and label")
-    for field in _FIELDS:
-        if names.count(field) > 1:
-            raise InputError(f"{names.count(field)} columns stand for {field}; keep one")
-    if unread := [
-        c for c, name in zip(rows[header], names, strict=True) if c and name not in _FIELDS
-    ]:
-        logger.warning("%s: %s is not among %s, and is ignored", path, unread, ", ".join(_FIELDS))
-    for line, cells in enumerate(rows[header + 1 :], header + 2):
-        if any(cells[len(names) :]):
-            raise InputError(f"line {line} has more cells than the header; quote its commas")
-        if any(cells):
-            record = dict(zip(names, cells, strict=False))
-            yield line, {name: record.get(name, "") for name in _FIELDS}
+def class_name(text: str) -> str:
+    """One spelling of an accent, which macOS and some editors write as two characters."""
+    return unicodedata.normalize("NFC", text)
 
 
 def read_labels(path: Path) -> Labels:
     entries: dict[Path, list[Entry]] = {}
-    spellings: dict[tuple[str, str], str] = {}
+    labels: dict[str, str] = {}  # the first spelling of each, whatever the case
+    groups: dict[str, str] = {}
     with errors_prefixed_with(path):
         for line, record in _records(path):
             if not (record["file"] and record["label"]):
                 raise InputError(f"line {line} needs both a file and a label")
-            log = path.parent / record["file"].replace("\\", "/")
-            log = log if log.is_file() else Path(f"{log}.csv")
-            if not log.is_file():
+            log = _log_named(record["file"], path.parent)
+            if log is None:
                 raise InputError(f"line {line}: there is no {record['file']} beside this table")
-            label, group = (
-                spellings.setdefault((name, record[name].casefold()), record[name])
-                for name in ("label", "group")
+            label, group = class_name(record["label"]), class_name(record["group"])
+            entry = Entry(
+                line,
+                labels.setdefault(label.casefold(), label),
+                "" if record["start"] in GAPS else record["start"],
+                "" if record["end"] in GAPS else record["end"],
+                groups.setdefault(group.casefold(), group),
             )
-            start, end = (
-                "" if record[n] in csv_table.GAPS else record[n] for n in ("start", "end")
-            )
-            entries.setdefault(log, []).append(Entry(line, label, start, end, group))
-        listed = list(itertools.chain(*entries.values()))
-        if not listed:
+            entries.setdefault(log, []).append(entry)
+        if not entries:
             raise InputError("lists no logs")
-        if any(entry.group for entry in listed):
+        if any(groups):
             for own in entries.values():
                 if not own[0].group or len({entry.group for entry in own}) > 1:
                     raise InputError(
                         f"line {own[-1].line}: give each log one group, or none to all"
                     )
-    normal = next((entry.label for entry in listed if is_normal(entry.label)), "normal")
+    normal = next(filter(is_normal, labels.values()), "normal")
     return Labels(path, dict(sorted(entries.items(), key=lambda item: str(item[0]))), normal)
 
 
-def _spans(labels: Labels, path: Path, schema: Schema) -> tuple[np.ndarray, list[Span]]:
-    """A log, and its rows divided among the labels."""
-    with errors_prefixed_with(path):
-        table = table_of(path, schema.dialect)
-        log = read_resampled(table, schema)
-    steps, marked = log.shape[1], list[Span]()
+def _header_in(lines: list[str]) -> tuple[int, str, list[str]]:
+    """The index of the line that names the fields, its separator, and the field of each cell."""
+    for index, line in enumerate(lines[:MAX_LINES_ABOVE]):
+        for separator in SEPARATORS:
+            keys = map(column_key, split(line, separator))
+            fields = [_FIELD_OF.get(key, key) for key in keys]
+            if "file" in fields and "label" in fields and (separator != " " or len(fields) <= 5):
+                return index, separator, fields
+    raise InputError("a labels table needs a header line with file and label")
+
+
+def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    lines = read_text(path).splitlines()
+    header, separator, fields = _header_in(lines)
+    for field in _FIELDS:
+        if fields.count(field) > 1:
+            raise InputError(f"{fields.count(field)} columns stand for {field}; keep one")
+    names = zip(split(lines[header], separator), fields, strict=True)
+    if unread := [name for name, field in names if name and field not in _FIELDS]:
+        logger.warning(
+            "%s: %s is not among %s, and is ignored", path, ", ".join(unread), ", ".join(_FIELDS)
+        )
+    for line, text in enumerate(lines[header + 1 :], header + 2):
+        cells = split(text, separator)
+        if any(cells[len(fields) :]):
+            raise InputError(f"line {line} has more cells than the header; quote its commas")
+        if any(cells) and not text.startswith("# ") and text != lines[header]:
+            record = dict(zip(fields, cells, strict=False))
+            yield line, {field: record.get(field, "") for field in _FIELDS}
+
+
+def _log_named(name: str, folder: Path) -> Path | None:
+    """A file, a dive's folder, or the one file whose name lacks only its ending."""
+    path = folder / name.replace("\\", "/")
+    if path.is_file():
+        return path
+    if path.is_dir() and path != folder:
+        logs = logs_under(path)
+        return logs[0] if len(logs) == 1 else None
+    if Path(f"{path}.csv").is_file():
+        return Path(f"{path}.csv")
+    if path == folder or not path.parent.is_dir():
+        return None
+    wanted = class_name(path.name)
+    names = {other: class_name(other.name) for other in visible(path.parent)}
+    matches = [
+        other for other, own in names.items() if own == wanted or own.startswith(f"{wanted}.")
+    ]
+    return matches[0] if len(matches) == 1 else None
+
+
+def labelled_logs(labels: Labels, schema: Schema) -> Cases:
+    """Whole logs with their `spans`. A log's own label is that of its first fault."""
+    dives = dict(zip(labels.entries, read_dives(list(labels.entries), schema.logged), strict=True))
+    times = _times_in(labels, dives, schema)
+    spans = [
+        _spans(labels, path, times, dive.values.shape[1], schema.rate or 1)
+        for path, dive in dives.items()
+    ]
+    firsts = []
+    for own in spans:
+        faults = (label for _, _, label in own if label != labels.normal)
+        firsts.append(next(faults, labels.normal))
+    values = [dive.values for dive in dives.values()]
+    cases = Cases.of_dives(values, firsts, schema.logged, [str(path) for path in dives])
+    groups = [entries[0].group for entries in labels.entries.values()]
+    cases = replace(cases, spans=spans, groups=np.array(groups) if all(groups) else None)
+    return without_copies(cases)
+
+
+def _times_in(
+    labels: Labels, dives: dict[Path, Dive], schema: Schema
+) -> dict[tuple[int, str], float]:
+    """By line and text, each time as seconds from its log's first row.
+
+    The whole table is read in one way: on the logs' clocks if all its times fit them, and
+    otherwise as seconds from the first rows.
+    """
+    times: dict[str, dict[tuple[int, str], float]] = {ON_CLOCK: {}, ELAPSED: {}}
+    misfits: dict[str, tuple[int, Path]] = {}  # the first of each way
+    for path, dive in dives.items():
+        seconds = dive.values.shape[1] / (schema.rate or 1)
+        for entry in labels.entries[path]:
+            for text, latest in ((entry.start, seconds), (entry.end, _LATE_END * seconds + 1)):
+                if not text:
+                    continue
+                with errors_prefixed_with(f"{labels.path}, line {entry.line}"):
+                    if schema.rate is None:
+                        raise InputError("its log has no clock; name it with --column time=NAME")
+                    readings = readings_of(text, dive.clock, dive.start, seconds)
+                for way, own in times.items():
+                    own[entry.line, text] = readings.get(way, np.inf)
+                    if not -_EARLY_START <= own[entry.line, text] <= latest:
+                        misfits.setdefault(way, (entry.line, path))
+    if len(misfits) == len(times):
+        line, path = max(misfits.values())
+        raise InputError(
+            f"{labels.path}, line {line}: start and end must rise, and lie within {path.name} (or "
+            f"leave end empty); the whole table must hold {ON_CLOCK}, or {ELAPSED}"
+        )
+    if not misfits:
+        differences = [abs(times[ON_CLOCK][key] - times[ELAPSED][key]) for key in times[ELAPSED]]
+        if max(differences, default=0) > _EARLY_START:
+            logger.warning("%s: start and end were read as %s, not as %s", labels.path, *times)
+    return times[ELAPSED if ON_CLOCK in misfits else ON_CLOCK]
+
+
+def _spans(
+    labels: Labels, path: Path, times: dict[tuple[int, str], float], steps: int, rate: float
+) -> list[Span]:
+    """A log's rows, divided among the labels. Rows that no entry covers are normal."""
+    marked: list[Span] = []
     for entry in labels.entries[path]:
+        first = max(round(times[entry.line, entry.start] * rate), 0) if entry.start else 0
+        end = min(round(times[entry.line, entry.end] * rate), steps) if entry.end else steps
         with errors_prefixed_with(f"{labels.path}, line {entry.line}"):
-            first, end = (
-                round(time_column.seconds_at(table, text, schema.rate) * (schema.rate or 1))
-                if text
-                else edge
-                for text, edge in ((entry.start, 0), (entry.end, steps))
-            )
-            if not 0 <= first < min(end, steps) or end > 1.1 * steps + (schema.rate or 1):
-                raise InputError(
-                    f"start and end must rise, and lie within {path.name} (or leave end empty)"
-                )
+            if first >= end:
+                raise InputError(f"start and end must rise, and lie within {path.name}")
             if any(first < other_end and other < end for other, other_end, _ in marked):
                 raise InputError(f"overlaps another entry for {path.name}; give a row one label")
-        marked.append((first, min(end, steps), entry.label))
-    edges = [0, *(edge for span in sorted(marked) for edge in span[:2]), steps]
-    outside = [(a, b, labels.normal) for a, b in zip(edges[::2], edges[1::2], strict=True) if b > a]
-    return log, sorted(marked + outside)
+        marked.append((first, end, entry.label))
+    spans: list[Span] = []
+    covered = 0
+    for first, end, label in sorted(marked):
+        if covered < first:
+            spans.append((covered, first, labels.normal))
+        spans.append((first, end, label))
+        covered = end
+    if covered < steps:
+        spans.append((covered, steps, labels.normal))
+    return spans
 
 
-def _windows(span: Span, length: int, is_fault: bool) -> list[tuple[int, int]]:
-    first, end, _ = span
-    if end - first < length:
-        return [(first, end)] * is_fault
-    starts = np.linspace(first, end - length, (end - first) // length).astype(int).tolist()
-    return [(start, start + length) for start in starts]
-
-
-def labelled_cases(labels: Labels, schema: Schema) -> Cases:
-    """Whole logs, or if any entry has times, windows half as long as the shorter faults.
+def windows_of(logs: Cases, normal: str) -> Cases:
+    """Logs with spans as cases of one label each: windows half as long as the shorter faults.
 
     Equal windows keep a case's length from giving its label away, and fit inside a new fault.
     """
-    logs, spans = zip(*(_spans(labels, path, schema) for path in labels.entries), strict=True)
-    names = [str(path) for path in labels.entries]
-    whole = without_copies(Cases.of_dives(logs, [repr(own) for own in spans], schema, names))
-    spans_of = dict(zip(names, spans, strict=True))
-    faults = [end - first for own in spans for first, end, label in own if label != labels.normal]
-    is_timed = any(len(own) > 1 for own in spans)
+    spans = logs.spans or []
+    if all(len(own) == 1 for own in spans):
+        return replace(logs, spans=None)
+    faults = [end - first for first, end, label in itertools.chain(*spans) if label != normal]
     length = max(int(np.percentile(faults or [0], 25) / 2), _LEAST_WINDOW)
-    parts = [
-        (index, first, end, span[2])
-        for index, name in enumerate(whole.names)
-        for span in spans_of[name]
-        for first, end in (
-            _windows(span, length, span[2] != labels.normal) if is_timed else [span[:2]]
-        )
-    ]
-    source = np.array([part[0] for part in parts])
-    groups = np.array([labels.entries[Path(name)][0].group for name in whole.names])
-    return Cases(
-        [whole.X[index][:, first:end] for index, first, end, _ in parts],
-        np.array([part[3] for part in parts]),
-        schema,
-        whole.dives[source],
-        whole.names[source],
-        groups[source] if all(groups) else None,
-    )
+    parts = []
+    for index, own in enumerate(spans):
+        for first, end, label in own:
+            if end - first < length and label != normal:
+                parts.append((index, (first, end, label)))
+            starts = np.linspace(first, end - length, (end - first) // length).astype(int)
+            parts += [(index, (start, start + length, label)) for start in starts]
+    return logs.stretches(parts)

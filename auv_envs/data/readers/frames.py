@@ -26,7 +26,7 @@ def as_arrays(X: Any, schema: Schema | None) -> tuple[Collection, Schema | None]
         channels = X.schema.indices(schema.channels)
         return as_collection([dive[channels] for dive in X]), schema
     if is_frames(X):
-        # The readers load pandas, which arrays can do without.
+        # Arrays can do without loading the readers.
         from auv_envs.data.readers.logs import read_log
         from auv_envs.data.readers.schema_detection import infer_schema
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from auv_envs.data.readers.clocks import Clock
+
 # Whether a stream, given by its name, is needed. A reader need not decode the others.
 StreamFilter = Callable[[str], bool]
 
@@ -35,9 +37,16 @@ class Recording:
         notes: Sentences on what was set aside or assumed.
         left_out: The columns and streams that are not channels, each with the reason.
         axes: "FRD" or "FLU", where the format's standard fixes the body axes.
+        faults: For each column or stream that could not be read, why not. It is an error only
+            where a model needs it.
+        clock: How the log writes its times. None if it has none, and `times` count rows.
+        has_streams: Whether the names are STREAM.COLUMN.
     """
 
     signals: dict[str, Signal]
     notes: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     axes: str | None = None
+    faults: dict[str, str] = field(default_factory=dict)
+    clock: Clock | None = field(default_factory=Clock)
+    has_streams: bool = True

@@ -1,4 +1,4 @@
-"""Reading a log while it is being written, in constant memory."""
+"""Reading a text log while it is being written, in constant memory."""
 
 import codecs
 import io
@@ -6,57 +6,94 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from auv_envs.data.readers import csv_table, time_column
-from auv_envs.data.readers.logs import channels_of, errors_prefixed_with
+from auv_envs.data.readers import channels, csv_table
+from auv_envs.data.readers.csv_layout import HEAD_LINES, Layout, layout_of
+from auv_envs.data.readers.live import add_notes
+from auv_envs.data.readers.logs import no_clock_note
+from auv_envs.data.readers.quaternions import with_euler_angles
+from auv_envs.data.readers.table import Table
+from auv_envs.data.readers.table_signals import table_recording
 from auv_envs.data.schema import Schema
 from auv_envs.errors import InputError
-from auv_envs.text import encoding_of
+from auv_envs.text import encoding_of_start
 
 _CHUNK = 1 << 20  # bytes; also the longest line
-_FIRST_LINES = 40  # that are waited for, to tell the table's form from
-_CONTEXT = 50  # earlier lines that are parsed again, as a coarse clock needs several ticks
+_FIRST_LINES = 40  # that are waited for, to tell the table's layout from
+_CONTEXT_LINES = 50  # earlier lines that are parsed again, to tell the clock's form from
 
 
-def _batches_of_lines(source: io.BufferedIOBase) -> Iterator[list[str]]:
-    """The whole lines that have arrived, each time that some have."""
+def follow_text(
+    source: io.BufferedIOBase, schema: Schema, notes: list[str]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The stamps in seconds and the logged (channels, rows) values, as they arrive."""
+    layout: Layout | None = None
+    lines: list[str] = []  # the head, some lines of context, and the new lines
+    dropped = 0  # lines between the head and the context
+    last_line = 0
+    anchor = (0, np.nan)  # the last line that had a time, and that time
+    for batch, is_last in _batches_of_lines(source):
+        lines += batch
+        if not (batch or is_last):
+            continue
+        if layout is None and not (layout := _layout_so_far(lines, is_last)):
+            continue
+        table = csv_table.parse("".join(lines).encode(), layout, dropped)
+        times, values = _rows_of(table, schema, notes)
+        # A clock that starts again at midnight is unwrapped from the first line that is parsed.
+        shift = anchor[1] - times[table.lines == anchor[0]]
+        if len(shift) and np.isfinite(shift[0]):
+            times = times + shift[0]
+        is_new = table.lines > last_line
+        if is_new.any():
+            yield times[is_new], values[:, is_new]
+        last_line = table.lines[-1]
+        if len(timed := np.flatnonzero(np.isfinite(times))):
+            anchor = (table.lines[timed[-1]], times[timed[-1]])
+        spare = table.lines[-_CONTEXT_LINES:][0] - 1 - layout.first - dropped
+        del lines[layout.first : layout.first + spare]
+        dropped += spare
+
+
+def _layout_so_far(lines: list[str], is_last: bool) -> Layout | None:
+    """The layout, once enough rows have come below any titles."""
+    is_whole = is_last or len(lines) >= HEAD_LINES
+    try:
+        layout = layout_of([line.rstrip("\n") for line in lines[:HEAD_LINES]])
+    except InputError:
+        if is_whole:
+            raise
+        return None
+    return layout if is_whole or len(lines) - layout.first >= _FIRST_LINES // 2 else None
+
+
+def _rows_of(table: Table, schema: Schema, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    recording = table_recording(table, schema.clock_names, schema.rate)
+    recording.signals |= with_euler_angles(recording.signals)
+    signals = [recording.signals[own] for own in channels.sources_in(recording, schema).values()]
+    add_notes(notes, recording.notes + channels.unused_rpm(recording, schema))
+    times = signals[0].times
+    if schema.rate is None:
+        times = np.arange(len(times), dtype=float)
+    elif recording.clock is None:
+        add_notes(notes, [no_clock_note(schema.rate)])
+    return times, np.stack([signal.values for signal in signals])
+
+
+def _batches_of_lines(source: io.BufferedIOBase) -> Iterator[tuple[list[str], bool]]:
+    """The whole lines that have arrived, each time that some have, and whether they are the last."""
     chunk = b""
     while chunk.count(b"\n") < _FIRST_LINES and len(chunk) < _CHUNK:
-        if not (more := source.read1(_CHUNK)):
+        if not (more := csv_table.read_some(source, _CHUNK)):
             break
         chunk += more
-    decoder, rest = codecs.getincrementaldecoder(encoding_of(chunk))("replace"), ""
+    encoding = encoding_of_start(chunk).replace("ascii", "utf_8")
+    decoder = codecs.getincrementaldecoder(encoding)("replace")
     newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+    rest = ""
     while chunk:
         *lines, rest = (rest + newlines.decode(chunk)).lstrip("\ufeff").split("\n")
         if len(rest) > _CHUNK:
             raise InputError("holds a line of more than a megabyte; save the log as CSV")
-        yield [f"{line}\n" for line in lines]
-        chunk = source.read1(_CHUNK)
-    yield [rest] * bool(rest)
-
-
-def follow_log(
-    source: io.BufferedIOBase, name: str, schema: Schema
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Seconds from the first row and (channels, steps) values, as they arrive."""
-    head: list[str] = []
-    lines: list[str] = []
-    dropped, last_line, last_time, step = 0, 0, 0.0, 1 / (schema.rate or 1)
-    with errors_prefixed_with(name):
-        for batch in filter(None, _batches_of_lines(source)):
-            lines += batch
-            table = csv_table.parse(head + lines, dropped).renamed(dict(schema.dialect.columns))
-            numbers = table.cells.index.to_numpy()
-            times = time_column.seconds_of(table, schema.rate) if schema.rate else None
-            times = np.arange(len(numbers)) * step if times is None else times
-            old = np.searchsorted(numbers, last_line, "right")
-            if old < len(numbers):
-                times = times[old:] + (last_time - times[old - 1] if old else 0)
-                last_line, last_time = numbers[-1], times[-1]
-                yield times, channels_of(table, schema)[:, old:]
-            if not head:
-                head, lines = lines[: numbers[0] - 1], lines[numbers[0] - 1 :]
-            spare = numbers[max(len(numbers) - _CONTEXT, 0)] - 1 - len(head) - dropped
-            lines, dropped = lines[spare:], dropped + spare
-        if not head:
-            raise InputError("holds no rows of numbers")
+        yield [f"{line}\n" for line in lines], False
+        chunk = csv_table.read_some(source, _CHUNK)
+    yield [rest] if rest else [], True

@@ -1,123 +1,192 @@
-"""A log's time column as seconds."""
+"""Choosing the column that is a table's clock."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from auv_envs.data.readers.csv_table import CsvTable, column_key
+from auv_envs.data.readers import clocks
+from auv_envs.data.readers.clocks import Clock, Reading
+from auv_envs.data.readers.column_names import column_key, words_of
+from auv_envs.data.readers.table import Table
+from auv_envs.data.transforms.stamps import mean_step
 from auv_envs.errors import InputError
 
-_NAMES = "time timestamp datetime date t elapsed elapsedtime seconds secs".split()
 _UNITS = {
     **dict.fromkeys(["s", "sec", "secs", "seconds"], 1.0),
-    **dict.fromkeys(["ms", "msec", "milliseconds"], 1e-3),
-    **dict.fromkeys(["us", "μs", "usec", "microseconds"], 1e-6),
+    **dict.fromkeys(["ms", "msec", "millis", "milliseconds"], 1e-3),
+    **dict.fromkeys(["us", "μs", "usec", "micros", "microseconds"], 1e-6),
     **dict.fromkeys(["ns", "nsec", "nanoseconds"], 1e-9),
     **dict.fromkeys(["min", "minutes"], 60.0),
+    **dict.fromkeys(["h", "hr", "hours"], 3600.0),
+    "days": 86_400.0,
 }
-_CLOCKS = [name + unit for name in _NAMES for unit in ("", *_UNITS) if len(name + unit) != 2]
-_DAY = 86_400
+_PLAIN_NAMES = "time timestamp datetime date t elapsed elapsedtime seconds secs".split()
+_PLAIN_KEYS = [
+    name + unit for name in _PLAIN_NAMES for unit in ("", *_UNITS) if len(name + unit) != 2
+]
+_TIME_WORDS = set("time timestamp stamp clock utc epoch datetime uptime elapsed".split())
+_TIME_WORDS |= {"millis", "micros", "sec", "secs", "unixtime", "date"}
+_OWN_STAMP = re.compile(
+    r"(.*header)?stamp(secs?)?|timestampsample|(sensor|sample|device|measurement)time(stamp)?"
+)
+_SAME_CLOCK = 10.0  # s; a sensor's stamps that are further from the logger's count from elsewhere
+_SAMPLE_ROWS = 2000  # on which a column is seen to rise
 
 
-def clock_among(names: Sequence[str]) -> int | None:
-    """The position of the name that is most plainly a time's, such as `Time` or `time_ms`."""
-    keys = [column_key(name) for name in names]
-    ranks = [_CLOCKS.index(key) if key in _CLOCKS else len(_CLOCKS) for key in keys]
-    return int(np.argmin(ranks)) if min(ranks, default=len(_CLOCKS)) < len(_CLOCKS) else None
+class Naming(IntEnum):
+    """How plainly a column's name says that it is the clock."""
+
+    PLAIN = 0
+    OWN_STAMP = 1
+    TIME_WORD = 2
+    NONE = 3
 
 
-def stated_unit(title: str) -> float | None:
-    """In seconds, from the end of a time column's title."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).casefold())
-    return _UNITS.get(words[-1]) if len(words) > 1 else None
+class Times(NamedTuple):
+    """A table's clock: the name of its column, and each row's seconds."""
+
+    column: str
+    seconds: np.ndarray
+    clock: Clock
+    notes: list[str]
 
 
-def time_column(table: CsvTable) -> int | None:
-    at = clock_among(table.names)
-    return None if at is None else table.find(table.names[at])  # which refuses two of one name
+def naming_of(name: str) -> Naming:
+    key = column_key(name)
+    if key in _PLAIN_KEYS:
+        return Naming.PLAIN
+    if _OWN_STAMP.fullmatch(key):
+        return Naming.OWN_STAMP
+    return Naming.TIME_WORD if _TIME_WORDS.intersection(words_of(name)) else Naming.NONE
 
 
-def seconds_of(table: CsvTable, rate: float | None) -> np.ndarray | None:
-    """Rising seconds from the first row, or None where the log has no clock."""
-    at = time_column(table)
-    if at is None or len(table.cells) < 2:
+def clocks_among(names: Sequence[str]) -> list[int]:
+    """The positions of the names that may be a clock's, the likeliest first."""
+
+    def rank(position: int) -> tuple[int, int]:
+        key = column_key(names[position])
+        return naming_of(names[position]), _PLAIN_KEYS.index(key) if key in _PLAIN_KEYS else 0
+
+    named = [position for position, name in enumerate(names) if naming_of(name) != Naming.NONE]
+    return sorted(named, key=rank)
+
+
+def stated_unit(name: str, unit: str | None = None) -> float | None:
+    """The seconds in one count, from a column's unit or the end of its name."""
+    words = words_of(unit or "")[:1] or words_of(name)[1:][-1:]
+    return _UNITS.get(words[0]) if words else None
+
+
+def times_of(
+    table: Table, declared: int | None, rate: float | None, like: Mapping[str, Clock]
+) -> Times | None:
+    """The seconds of each row, or None where no column tells them.
+
+    Args:
+        table: One stream.
+        declared: The position of the column that the user named as the clock.
+        rate: The rate that the rows are expected at, if any.
+        like: The clocks of the dive's other streams, by the name of their column.
+    """
+    if declared is not None:
+        name = table.names[declared]
+        return _checked(table, declared, _read(table, declared, rate, like.get(name)))
+    readings = {
+        position: _read(table, position, rate, like.get(table.names[position]))
+        for position in clocks_among(table.names) or _unnamed_clocks(table)
+    }
+    sound = [position for position, reading in readings.items() if _rises(reading.seconds)]
+    if not sound:
+        for position, reading in readings.items():
+            if naming_of(table.names[position]) == Naming.PLAIN:
+                return _checked(table, position, reading)
         return None
-    if not table.holds_numbers(at):
-        times = _from_dates(table.cells[at])
-    elif (unit := stated_unit(table.titles[at]) or 1) == 1:
-        times = _from_numbers(table.numbers(at))
-    else:
-        times = table.numbers(at) * unit
-    table.refuse(np.isnan(times), at, "is no time", "give every row one")
-    steps = np.diff(times, prepend=times[0])
-    table.refuse(steps < 0, at, "is earlier than the row above", "sort the rows by time")
-    if not steps.any():
+    # A spreadsheet cuts a time to minutes and seconds, so any whole clock is better.
+    chosen = min(sound, key=lambda position: 0 < readings[position].clock.period < clocks.DAY)
+    times = _checked(table, chosen, readings[chosen])
+    if times is None:
         return None
-    if np.median(steps[1:]) == 0:
-        return _spread(steps, rate)
-    return times - times[0]
+    for position in sound:
+        if position != chosen and _is_finer(table.names[position], readings[position], times):
+            return times._replace(seconds=_aligned(readings[position].seconds, times.seconds))
+    return times
 
 
-def seconds_at(table: CsvTable, moment: str, rate: float | None) -> float:
-    """Seconds from the first row to a moment: a value of the log's own clock, or else seconds."""
-    times, at = seconds_of(table, rate), time_column(table)
-    try:
-        number = float(moment.replace(",", "."))
-    except ValueError:
-        number = np.nan
-    if times is None or at is None:
-        if rate is None:
-            raise InputError("its log has no time column; name it with --column time=NAME")
-    elif table.holds_numbers(at):
-        own = table.numbers(at)
-        if number > own[-1]:
-            return float(times[-1] * (number - own[0]) / (own[-1] - own[0]))
-        if number >= own[0]:
-            return float(times[own.searchsorted(number)])
-    elif np.isnan(number):
-        start, there = _from_dates(pd.Series([str(table.cells[at].iloc[0]), moment]))
-        number = there - start
-    if not np.isfinite(number):
-        raise InputError(f"{moment!r} is no time; write it as the log does, or in seconds")
-    return number
+def _unnamed_clocks(table: Table) -> Iterator[int]:
+    """Columns under any name that start with a date or a count from 1970."""
+    for position, column in enumerate(table.columns):
+        if not isinstance(column, np.ndarray):
+            if re.search(r"\d:\d\d:\d\d", str(column.iloc[0])):
+                yield position
+        elif column.dtype.kind == "M" or (
+            (unit := clocks.epoch_unit(column[0])) and 0 < mean_step(column) * unit <= 60
+        ):
+            yield position
 
 
-def _from_numbers(values: np.ndarray) -> np.ndarray:
-    if np.isnan(values).any():
-        return values
-    for per_second in (1e9, 1e6, 1e3):  # told apart by the size of the epoch
-        if values[0] > 1e8 * per_second:
-            return (values - values[0]) / per_second
-    hours, minutes, seconds = values // 10_000, values // 100 % 100, values % 100
-    is_clock = (values % 1 == 0) & (values >= 0) & (hours < 24) & (minutes < 60) & (seconds < 60)
-    if is_clock.all() and np.median(np.diff(values)) == 0:  # Haizhe's HHMMSS
-        return np.unwrap(3600 * hours + 60 * minutes + seconds, period=_DAY)
-    return values
+def _read(table: Table, position: int, rate: float | None, like: Clock | None) -> Reading:
+    column, name = table.columns[position], table.names[position]
+    if isinstance(column, np.ndarray) and column.dtype.kind == "M":
+        return Reading((column - np.datetime64(0, "s")) / np.timedelta64(1, "s"), Clock("text"))
+    keys = [column_key(other) for other in table.names]
+    if not isinstance(column, np.ndarray) and not table.holds_numbers(position):
+        reading = clocks.read_text(column, like)
+        if reading.clock.period == clocks.DAY and "date" in keys and keys[position] != "date":
+            date = table.columns[keys.index("date")]
+            if not isinstance(date, np.ndarray) and ":" not in str(date.iloc[0]):
+                return clocks.read_text(date + " " + column, like)
+        return reading
+    numbers = table.numbers(position, strict=False)
+    # ROS writes a stamp as whole seconds and nanoseconds.
+    if whole := re.fullmatch(r"(.*)secs?", keys[position]):
+        for suffix in ("nanosec", "nsec", "nsecs"):
+            if whole[1] + suffix in keys and table.holds_numbers(keys.index(whole[1] + suffix)):
+                nanoseconds = table.numbers(keys.index(whole[1] + suffix), strict=False)
+                return Reading(numbers + nanoseconds / 1e9, Clock())
+    return clocks.read_numbers(numbers, stated_unit(name, table.units[position]), rate, like)
 
 
-def _from_dates(cells: pd.Series) -> np.ndarray:
-    text = cells.astype(str).str.strip()
-    if re.match(r"\d{4}-\d\d-\d\d", str(text.iloc[0])):
-        dates = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
-        if dates.notna().all():
-            return (dates - dates.iloc[0]).dt.total_seconds().to_numpy()
-    # Other spellings leave day and month in doubt, so only the time of day is read.
-    parts = text.str.extract(r"(?i)(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)\s*([ap]m)?")
-    hours, minutes, seconds = (parts[i].str.replace(",", ".").astype(float) for i in range(3))
-    hours = hours.where(parts[3].isna(), hours % 12 + 12 * (parts[3].str.lower() == "pm"))
-    times = (3600 * hours + 60 * minutes + seconds).to_numpy()
-    return times if np.isnan(times).any() else np.unwrap(times, period=_DAY)
+def _rises(seconds: np.ndarray) -> bool:
+    sample = seconds[:: len(seconds) // _SAMPLE_ROWS + 1]
+    steps = np.diff(sample)
+    return bool((steps > 0).any() and np.mean(steps >= 0) >= 0.8)
 
 
-def _spread(steps: np.ndarray, rate: float | None) -> np.ndarray:
-    """Times for rows that share the ticks of a coarse clock: even, but for skipped ticks."""
-    ticks = np.flatnonzero(steps)
-    tick = min(steps[ticks].min(), 1.0)
-    own_rate = np.median(np.diff(ticks)) / tick if len(ticks) > 1 else None
-    # Counting rows between ticks is rough, so a rate near the expected one is taken to be it.
-    if own_rate is None or (rate and 0.75 < own_rate / rate < 1.33):
-        own_rate = rate or len(steps) / tick
-    skipped = np.maximum(steps - tick, 0).cumsum()
-    return (np.arange(len(steps)) + np.round(skipped * own_rate)) / own_rate
+def _is_finer(name: str, other: Reading, times: Times) -> bool:
+    """Whether a second clock keeps the same pace, and is nearer to the moment of measuring."""
+    if (
+        not 0.8 * mean_step(times.seconds)
+        < mean_step(other.seconds)
+        < 1.25 * mean_step(times.seconds)
+    ):
+        return False
+    ticks = np.count_nonzero(np.diff(times.seconds))
+    other_ticks = np.count_nonzero(np.diff(other.seconds))
+    if naming_of(name) == Naming.OWN_STAMP:
+        return other_ticks > 0.9 * ticks
+    return other_ticks > 1.25 * ticks
+
+
+def _aligned(own: np.ndarray, logger: np.ndarray) -> np.ndarray:
+    """A sensor's stamps on the logger's clock, which the other streams share."""
+    delays = logger - own
+    delays = delays[~np.isnan(delays)]
+    offset = float(np.median(delays)) if len(delays) else 0.0
+    return own + offset if abs(offset) > _SAME_CLOCK else own
+
+
+def _checked(table: Table, position: int, reading: Reading) -> Times | None:
+    name = table.names[position]
+    if (count := table.names.count(name)) > 1:
+        raise InputError(f"{count} columns are named {name}; keep one")
+    is_missing = np.isnan(reading.seconds)
+    column = table.columns[position]
+    if is_missing.all() and not isinstance(column, np.ndarray) and column_key(name) != "date":
+        table.refuse(column.notna().to_numpy(), position, "is no time")
+    if is_missing.all() or (len(is_missing) > 1 and mean_step(reading.seconds) == 0):
+        return None
+    notes = [reading.note] if reading.note else []
+    return Times(name, reading.seconds, reading.clock, notes)

@@ -1,45 +1,192 @@
-"""Bringing rows to an even rate."""
+"""The one step that puts channels, each with its own times, on a common clock.
+
+A row depends only on the samples next to it. So a log gives the same rows whether it is taken
+whole or in parts, as long as no row is taken before `Samples.settled_until`.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from auv_envs.data.transforms.gaps import values_at
+from auv_envs.data.transforms.cadence import Cadence, cadence_of
 from auv_envs.errors import InputError
 
 MAX_ROWS = 10_000_000
-_HOLE = 3.5  # usual intervals; anything longer is missing data
+_MOST_ROWS_PER_SAMPLE = 1000  # beyond which a log is nearly all hole
+_ON_TIME = 0.02  # steps; a row this near to a sample takes its exact value
+_SLOW_ON_TIME = 0.1  # of a slow sensor's own interval; the same for its samples
+_COMMAND_LEAD = 0.25  # steps; a command stamped this soon after a row was sent with that row
+_NEXT_SAMPLE = 1.5  # own intervals, within which no sample is missing
+_LONGEST_BRIDGE = 3.5  # own intervals; a longer hole in time is missing data
+_SLOWEST_INTERPOLATED = 2.0  # s; waiting for a slower sensor's next value would delay alarms
 
 
-def rate_of(times: np.ndarray) -> float:
-    steps = np.diff(times)
-    return float(f"{1 / np.median(steps[steps > 0]):.4g}")
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """One channel, ready for the common clock.
+
+    Args:
+        times: Rising seconds.
+        values: One for each time. NaN is an empty cell.
+        cadence: Its timing. Where that has a `hold`, each reading counts once.
+        period: The full turn of an angle.
+        is_command: Whether a value stands until the next one.
+    """
+
+    times: np.ndarray
+    values: np.ndarray
+    cadence: Cadence
+    period: float | None = None
+    is_command: bool = False
+
+    def is_too_slow_to_interpolate(self, step: float) -> bool:
+        return self.cadence.interval > max(_SLOWEST_INTERPOLATED, 2 * step)
+
+    def settled_until(self, step: float) -> float:
+        """The time up to which samples that are yet to come cannot change a row."""
+        now = float(self.times[-1])
+        known = np.flatnonzero(~np.isnan(self.values))
+        if self.is_command or self.is_too_slow_to_interpolate(step) or not len(known):
+            return now - step
+        last = float(self.times[known[-1]])
+        if self.cadence.hold:
+            last_reading = float(self.times[known[_run_starts(self.values[known])[-1]]])
+            if now - last_reading <= _NEXT_SAMPLE * self.cadence.hold:
+                return last_reading
+        return last if now - last <= _LONGEST_BRIDGE * self.cadence.interval else now - step
+
+
+class _Neighbours(NamedTuple):
+    """For each row, the samples on either side, and the share of the later one (NaN in a gap)."""
+
+    before: np.ndarray
+    after: np.ndarray
+    share: np.ndarray | None  # None if each row has a sample of its own
+
+
+def rows_within(seconds: float, rate: float) -> int:
+    """The number of rows from time 0 up to `seconds`."""
+    return int(np.floor(seconds * rate + _ON_TIME)) + 1
+
+
+def check_length(rows: int, samples: int, seconds: float, rate: float) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(
+            f"spans {seconds:g} s, which at {rate:g} Hz is past the limit of "
+            f"{MAX_ROWS:,} rows; split it"
+        )
+    if rows > _MOST_ROWS_PER_SAMPLE * samples:
+        raise InputError(f"spans {seconds:g} s with only {samples} rows; split it at its holes")
+
+
+def on_common_clock(channels: Sequence[Samples], clock: np.ndarray, step: float) -> np.ndarray:
+    """The (channels, rows) values at the times of `clock`, which are `step` seconds apart.
+
+    Commands are held. Measurements are interpolated between samples that follow one another,
+    and across a short hole in time. An empty cell or a longer hole stays a gap.
+    """
+    rows = np.full((len(channels), len(clock)), np.nan)
+    shared: dict[tuple[int, Cadence], _Neighbours] = {}  # by the channels of one stream
+    for channel, row in zip(channels, rows, strict=True):
+        is_known = ~np.isnan(channel.values)
+        if not is_known.any():
+            continue
+        if channel.is_command or channel.is_too_slow_to_interpolate(step):
+            row[:] = _held(channel, is_known, clock, step)
+            continue
+        if is_known.all() and not channel.cadence.hold:
+            stream = (id(channel.times), channel.cadence)
+            if stream not in shared:
+                shared[stream] = _neighbours(channel, np.arange(len(is_known)), clock, step)
+            neighbours = shared[stream]
+        else:
+            neighbours = _neighbours(channel, _readings(channel, is_known), clock, step)
+        row[:] = _interpolated(channel, neighbours)
+    return rows
 
 
 def resample(
     log: np.ndarray, times: np.ndarray, rate: float, periods: Sequence[float | None]
 ) -> np.ndarray:
-    """The log at `rate`. Gaps stay gaps, and a hole in time becomes one."""
-    own_rate = rate_of(times)
-    if not 0.1 <= own_rate / rate <= 100:
-        raise InputError(
-            f"its times mean {own_rate:g} Hz, too far from the {rate:g} Hz needed; "
-            "give time in seconds"
-        )
-    positions = times * rate
-    if positions[-1] > min(MAX_ROWS, 1000 * len(times)):
-        jump = np.diff(times).argmax()
-        raise InputError(f"spans {times[-1]:g} s, with a jump after {times[jump]:g} s; split it")
-    grid = np.arange(int(positions[-1] + 0.02) + 1)
-    after = np.searchsorted(positions, grid - 0.02).clip(max=len(times) - 1)
-    result = log[:, after]
-    between = np.abs(positions[after] - grid) > 0.02  # other rows keep their exact values
-    if between.any():
-        after = after[between]
-        hole = times[after] - times[after - 1] > _HOLE / own_rate
-        for values, period, out in zip(log, periods, result, strict=True):
-            known = ~np.isnan(values)
-            if known.any():
-                bridged = values_at(grid[between], positions[known], values[known], period)
-                out[between] = np.where(hole | ~known[after] | ~known[after - 1], np.nan, bridged)
-    return result
+    """A (channels, steps) log of measurements at rising `times` from 0, at `rate`."""
+    channels = []
+    for values, period in zip(log, periods, strict=True):
+        channels.append(Samples(times, values, cadence_of(times, values), period))
+    clock = np.arange(rows_within(times[-1], rate)) / rate
+    return on_common_clock(channels, clock, 1 / rate).astype(log.dtype, copy=False)
+
+
+def _held(channel: Samples, is_known: np.ndarray, clock: np.ndarray, step: float) -> np.ndarray:
+    times, values = channel.times[is_known], channel.values[is_known]
+    lead = _COMMAND_LEAD if channel.is_command else 0.5
+    latest = np.searchsorted(times, clock + lead * step, "right") - 1
+    is_valid = latest >= 0
+    if not channel.is_command:
+        is_valid &= clock - times[latest] <= _NEXT_SAMPLE * channel.cadence.interval
+    return np.where(is_valid, values[latest], np.nan)
+
+
+def _run_starts(values: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
+
+
+def _readings(channel: Samples, is_known: np.ndarray) -> np.ndarray:
+    """The positions of the samples, without a logger's repeats of a slow sensor's reading.
+
+    A value that stands longer than a reading does is kept in full, so that a freeze still shows.
+    """
+    known = np.flatnonzero(is_known)
+    if not channel.cadence.hold:
+        return known
+    starts = _run_starts(channel.values[known])
+    durations = np.diff(channel.times[known[starts]], append=np.inf)
+    stands_long = durations > _NEXT_SAMPLE * channel.cadence.hold
+    is_kept = np.repeat(stands_long, np.diff(starts, append=len(known)))
+    is_kept[starts] = True
+    return known[is_kept]
+
+
+def _neighbours(channel: Samples, used: np.ndarray, clock: np.ndarray, step: float) -> _Neighbours:
+    """Place the rows among the samples at the positions `used`."""
+    times = channel.times[used]
+    if len(times) == len(clock) and np.abs(times - clock).max() <= _ON_TIME * step:
+        return _Neighbours(used, used, None)
+    following = np.searchsorted(times, clock)
+    before = np.maximum(following - 1, 0)
+    after = np.minimum(following, len(times) - 1)
+    since = np.abs(clock - times[before])
+    until = np.abs(times[after] - clock)
+    span = times[after] - times[before]
+    before, after = used[before], used[after]
+
+    interval = channel.cadence.hold or channel.cadence.interval
+    lost_no_cell = (after - before == 1) | channel.cadence.skips_rows
+    longest = np.where(lost_no_cell, _LONGEST_BRIDGE, _NEXT_SAMPLE) * interval
+    is_bridged = (span > 0) & (span <= longest)
+    share = np.divide(since, span, out=np.full(len(clock), np.nan), where=is_bridged)
+
+    on_time = _ON_TIME * step
+    if interval > _NEXT_SAMPLE * step:
+        on_time = min(_SLOW_ON_TIME * interval, step / 2)
+    # Beside a gap the nearest row takes the sample, which would otherwise be lost.
+    takes_sample = np.minimum(since, until) <= np.where(is_bridged, on_time, step / 2)
+    share[takes_sample] = 0
+    return _Neighbours(np.where(takes_sample & (until < since), after, before), after, share)
+
+
+def _interpolated(channel: Samples, neighbours: _Neighbours) -> np.ndarray:
+    earlier = channel.values[neighbours.before]
+    if neighbours.share is None:
+        return earlier
+    later = channel.values[neighbours.after]
+    change = later - earlier
+    values = earlier + neighbours.share * change
+    if period := channel.period:
+        wraps = np.flatnonzero((np.abs(change) > period / 2) & (neighbours.share > 0))
+        short_way = (change[wraps] + period / 2) % period - period / 2
+        angles = earlier[wraps] + neighbours.share[wraps] * short_way
+        least = np.where(np.minimum(earlier[wraps], later[wraps]) < 0, -period / 2, 0)
+        values[wraps] = (angles - least) % period + least
+    return values

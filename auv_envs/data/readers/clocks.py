@@ -1,0 +1,173 @@
+"""The ways in which a column of numbers or text can tell the time."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from auv_envs.data.transforms.stamps import mean_step
+
+DAY = 86_400  # s
+_FRACTIONS = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
+_EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103
+_LONGEST_STEP = 600.0  # s; slower stamps of an epoch's size count from boot in a finer unit
+_SERIAL_DAYS = {25_569: (30_000, 75_000), 719_529: (724_000, 769_000)}  # 1970 in Excel, MATLAB
+_LONGEST_SERIAL_STEP = 4e-4  # days, which is 35 s; as seconds it would be 2,500 Hz
+_PLAIN_STEP = 2.0  # s; nobody takes smaller steps for milliseconds
+_LONGEST_PLAIN_STEP = 20.0  # s; larger steps are more often milliseconds than seconds
+
+
+@dataclass(frozen=True)
+class Clock:
+    """How a log writes its times.
+
+    Args:
+        form: "count", "HHMMSS", "YYYYMMDDHHMMSS" or "text".
+        unit: The seconds in one count.
+        zero: The count at the start of 1970, for serial dates.
+        period: The seconds after which it starts again, or 0 if it never does.
+        utc_offset: The seconds by which its zone is ahead of UTC.
+        date_order: What its dates begin with: "day", "month" or "year".
+    """
+
+    form: str = "count"
+    unit: float = 1.0
+    zero: float = 0.0
+    period: int = 0
+    utc_offset: float = 0.0
+    date_order: str | None = None
+
+    def seconds(self, numbers: np.ndarray) -> np.ndarray:
+        """Numbers that are written as this clock writes them."""
+        if self.form == "HHMMSS":
+            return _time_of_day(numbers)
+        if self.form == "YYYYMMDDHHMMSS":
+            return _midnight(numbers // 1e6) + _time_of_day(numbers % 1e6)
+        return numbers if self == Clock() else (numbers - self.zero) * self.unit
+
+
+class Reading(NamedTuple):
+    """A column as seconds, the clock that it was read as, and a sentence on any doubt."""
+
+    seconds: np.ndarray
+    clock: Clock
+    note: str | None = None
+
+
+def epoch_unit(count: float) -> float | None:
+    """The unit in which a count from 1970 is a date of our time.
+
+    >>> epoch_unit(1.7e12), epoch_unit(112e6)
+    (0.001, None)
+    """
+    least, most = _EPOCH_SECONDS
+    return next((unit for unit in _FRACTIONS if least < count * unit < most), None)
+
+
+def read_numbers(
+    numbers: np.ndarray, unit: float | None, rate: float | None, like: Clock | None = None
+) -> Reading:
+    """A column of numbers as a clock.
+
+    Args:
+        numbers: The column.
+        unit: The seconds in one count, if the log states it.
+        rate: The rate that the rows are expected at, which tells a unit that nothing else does.
+        like: The clock of the same name in another stream of the dive.
+    """
+    known = numbers[~np.isnan(numbers)]
+    if not len(known):
+        return Reading(numbers, Clock())
+    clock = _evident_clock(known, unit)
+    note = None
+    if clock is None and like is not None and like.form == "count":
+        clock = like
+    elif clock is None:
+        step = mean_step(known)
+        clock = Clock(unit=_likeliest_unit(step, rate))
+        if clock.unit != 1 or (step > _PLAIN_STEP and rate is None):
+            note = (
+                f"The clock states no unit, and was read as {_FRACTIONS[clock.unit]}, which gives "
+                f"{1 / (step * clock.unit):.3g} Hz; a name such as time_ms states it."
+            )
+    return Reading(_unwrapped(clock.seconds(numbers), clock.period), clock, note)
+
+
+def read_text(cells: Any, like: Clock | None = None) -> Reading:
+    """A column of dates or times of day as a clock."""
+    from auv_envs.data.readers.dates import parse_dates  # which loads pandas
+
+    dates = parse_dates(cells, like.date_order if like else None)
+    clock = Clock("text", period=dates.period, date_order=dates.order)
+    clock = replace(clock, utc_offset=dates.utc_offset or 0.0)
+    return Reading(_unwrapped(dates.seconds, dates.period), clock, dates.note)
+
+
+def _evident_clock(known: np.ndarray, unit: float | None) -> Clock | None:
+    """The clock that the stated unit, or else the size and the digits of the numbers, leave."""
+    if unit is not None and unit != 1:
+        return Clock(unit=unit)
+    middle, step = float(np.median(known[:: len(known) // 1000 + 1])), mean_step(known)
+    if (epoch := epoch_unit(middle)) and step * epoch <= _LONGEST_STEP:
+        return Clock(unit=epoch)
+    if unit is not None:
+        return Clock()
+    if 1.97e13 < middle < 2.11e13 and _is_time_of_day(known % 1e6).all():
+        return Clock("YYYYMMDDHHMMSS")
+    for zero, (least, most) in _SERIAL_DAYS.items():
+        if least < middle < most and 0 < step < _LONGEST_SERIAL_STEP:
+            return Clock(unit=DAY, zero=zero)
+    return Clock("HHMMSS", period=DAY) if _is_hhmmss(known) else None
+
+
+def _is_hhmmss(known: np.ndarray) -> bool:
+    """Whether all could be times of day, and they repeat or skip from second 59 to 00."""
+    if not (_is_time_of_day(known[:200]).all() and _is_time_of_day(known).all()):
+        return False
+    steps = np.diff(known)
+    usual = float(np.median(steps)) if len(steps) else 0.0
+    if usual == 0:
+        return bool((known % 1 == 0).all())
+    changes_minute = np.diff(known // 100) != 0
+    across = np.diff(_time_of_day(known))[changes_minute] % DAY
+    return usual <= 30 and bool((across <= 2 * usual).any())
+
+
+def _is_time_of_day(numbers: np.ndarray) -> np.ndarray:
+    return (numbers >= 0) & (numbers < 240_000) & (numbers % 10_000 < 6000) & (numbers % 100 < 60)
+
+
+def _time_of_day(numbers: np.ndarray) -> np.ndarray:
+    return 3600 * (numbers // 10_000) + 60 * (numbers // 100 % 100) + numbers % 100
+
+
+def _midnight(dates: np.ndarray) -> np.ndarray:
+    """YYYYMMDD as seconds from 1970."""
+    whole = np.nan_to_num(dates).clip(0, 99_999_999).astype(np.int64)
+    months = ((whole // 10_000 - 1970) * 12 + whole // 100 % 100 - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]").astype(np.int64) + whole % 100 - 1
+    return np.where(np.isnan(dates), np.nan, days * DAY)
+
+
+def _likeliest_unit(step: float, rate: float | None) -> float:
+    if step <= _PLAIN_STEP:
+        return 1.0
+    if rate is not None:
+        return min(_FRACTIONS, key=lambda unit: abs(math.log(step * unit * rate)))
+    if step < _LONGEST_PLAIN_STEP:
+        return 1.0
+    return next((unit for unit in _FRACTIONS if step * unit < _PLAIN_STEP), 1e-9)
+
+
+def _unwrapped(seconds: np.ndarray, period: int) -> np.ndarray:
+    """A clock that starts again has done so where it falls by more than half its period."""
+    if not period:
+        return seconds
+    known = np.flatnonzero(~np.isnan(seconds))
+    steps = np.diff(seconds[known])
+    # A rise by nearly a period is a row from before the turn that came late.
+    turns = (steps < -period / 2).astype(int) - (steps > 0.99 * period)
+    seconds = seconds.copy()
+    seconds[known[1:]] += period * np.cumsum(turns)
+    return seconds

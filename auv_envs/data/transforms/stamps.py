@@ -1,0 +1,187 @@
+"""From the stamps of a stream's rows to the times at which they were measured."""
+
+import bisect
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from auv_envs.errors import InputError
+
+_DISORDER_STEPS, _DISORDER_SECONDS = 20, 1.0  # rows are swapped, not stray, within both
+_MOST_STRAYS = 0.3  # of the rows
+_LONE_ROWS = 3  # at either end of a log, which a long silence sets apart
+_ANOTHER_ERA = 30 * 86_400.0  # s; such as 1970, before a receiver sets the clock
+_BURST_STEP = 0.1  # of the mean step; rows this close arrived together
+_BURSTY_SHARE = 0.25  # of the steps
+_LONGEST_BUFFERING = 2.0  # s; a longer pause is the sensor's own
+_BURSTS_AHEAD = 3  # that are searched for the message that was delayed least
+_MANY_TICKS = 30  # which give a coarse clock's rate exactly
+SWAPPED_ROWS = 2  # that a live stream waits for
+
+
+class Stamps(NamedTuple):
+    """A stream's rows in the order of time.
+
+    Args:
+        rows: The positions of the rows that are kept, or None for all as they are.
+        times: Their rising seconds.
+        notes: Sentences on what was set aside or changed.
+        unsettled: The number of last rows whose times later rows may still change.
+    """
+
+    rows: np.ndarray | None
+    times: np.ndarray
+    notes: list[str]
+    unsettled: int = SWAPPED_ROWS
+
+
+def mean_step(stamps: np.ndarray) -> float:
+    """The seconds a row, roughly, whatever the bursts, holes and strays. 0 if time stands still."""
+    stamps = stamps[:100_000]
+    stamps = stamps[~np.isnan(stamps)]
+    for lag in (min(len(stamps) // 8 + 1, 64), len(stamps) // 4, len(stamps) - 1):
+        if 0 < lag < len(stamps):
+            if step := float(np.median(np.abs(stamps[lag:] - stamps[:-lag]))) / lag:
+                return step
+    return 0.0
+
+
+def repair(stamps: np.ndarray, columns: Sequence[np.ndarray], rate: float | None) -> Stamps:
+    """Set stray stamps aside, sort swapped rows, and spread rows that share a moment.
+
+    Args:
+        stamps: Seconds in the order of the log. NaN is a row without one.
+        columns: The stream's values, which tell a burst from several sensors' rows.
+        rate: The rate that the rows are expected at, if any.
+    """
+    notes: list[str] = []
+    step = mean_step(stamps)
+    rows = _in_order(stamps, step, notes)
+    times = stamps if rows is None else stamps[rows]
+    if not _is_bursty(times, step):
+        return Stamps(rows, times, notes)
+    fullest = max(columns, key=lambda values: np.count_nonzero(~np.isnan(values)))
+    own_times = times[~np.isnan(fullest if rows is None else fullest[rows])]
+    if not _is_bursty(own_times, mean_step(own_times)):
+        return Stamps(rows, times, notes)
+
+    steps = np.diff(times)
+    firsts = np.flatnonzero(steps > _BURST_STEP * step) + 1  # of each burst but the first
+    pauses = steps[firsts - 1]
+    if not len(pauses):
+        return Stamps(rows, times, notes)
+    is_coarse = np.count_nonzero(steps) == len(pauses) and np.median(pauses) < 1.05 * pauses.min()
+    if is_coarse and (len(pauses) > 1 or pauses[0] <= 60):
+        return Stamps(rows, _between_ticks(times, firsts, rate), notes)
+    if len(pauses) < 3 or np.median(pauses) > _LONGEST_BUFFERING:
+        return Stamps(rows, times, notes)
+    ahead = _BURSTS_AHEAD * int(np.median(np.diff(firsts)))
+    notes.append("The rows arrived in bursts, and were spread evenly in time.")
+    return Stamps(rows, _before_arrival(times, firsts, ahead, rate), notes, ahead)
+
+
+def _in_order(stamps: np.ndarray, step: float, notes: list[str]) -> np.ndarray | None:
+    steps = np.diff(stamps)
+    jump = max(_DISORDER_STEPS * step, _DISORDER_SECONDS)
+    if len(stamps) and not np.isnan(stamps[0]) and ((steps >= 0) & (steps <= jump)).all():
+        return None
+    rows = np.flatnonzero(~np.isnan(stamps))
+    if not len(rows):
+        raise InputError("no row has a time")
+    if np.count_nonzero(steps < 0) > 4 * np.count_nonzero(steps > 0) + _LONE_ROWS:
+        notes.append("The rows run backwards in time, and were turned round.")
+        rows = rows[::-1]
+    rows = rows[np.abs(stamps[rows] - np.sort(stamps[rows])[len(rows) // 2]) < _ANOTHER_ERA]
+    rows = _without_strays(stamps, rows, jump)
+    if strays := len(stamps) - len(rows):
+        first = int(np.setdiff1d(np.arange(len(stamps)), rows, assume_unique=True)[0]) + 1
+        if strays > _MOST_STRAYS * len(stamps) + 1:
+            raise InputError(
+                f"the times of {strays} rows, from row {first} of the data, are missing or out of "
+                "order; sort the rows by time, or split the log where its clock starts again"
+            )
+        notes.append(
+            f"{_count(strays)} with a stray or missing time set aside, from row {first} of the data."
+        )
+    if swapped := np.count_nonzero(np.diff(stamps[rows]) < 0):
+        notes.append(f"{_count(swapped)} out of order, and sorted by time.")
+        rows = rows[np.argsort(stamps[rows], kind="stable")]
+    return rows
+
+
+def _count(rows: int) -> str:
+    return "1 row was" if rows == 1 else f"{rows} rows were"
+
+
+def _without_strays(stamps: np.ndarray, rows: np.ndarray, jump: float) -> np.ndarray:
+    """Cut the rows where time jumps, and keep the longest pieces that follow one another."""
+    pieces = np.split(rows, np.flatnonzero(np.abs(np.diff(stamps[rows])) > jump) + 1)
+    kept: list[int] = []
+    for index in sorted(range(len(pieces)), key=lambda index: -len(pieces[index])):
+        place = bisect.bisect(kept, index)
+        first, last = stamps[pieces[index][[0, -1]]]
+        follows = place == 0 or stamps[pieces[kept[place - 1]][-1]] - jump <= first
+        precedes = place == len(kept) or last <= stamps[pieces[kept[place]][0]] + jump
+        if follows and precedes:
+            kept.insert(place, index)
+    rows = np.concatenate([pieces[index] for index in kept])
+    times = stamps[rows]
+    if len(rows) <= 4 * _LONE_ROWS:
+        return rows
+    length = times[-1 - _LONE_ROWS] - times[_LONE_ROWS]
+    margin = max(length, jump)
+    is_near = (times >= times[_LONE_ROWS] - margin) & (times <= times[-1 - _LONE_ROWS] + margin)
+    return rows[is_near]
+
+
+def _is_bursty(times: np.ndarray, step: float) -> bool:
+    together = np.count_nonzero(np.diff(times) <= _BURST_STEP * step)
+    return step > 0 and together > _BURSTY_SHARE * len(times)
+
+
+def _between_ticks(times: np.ndarray, firsts: np.ndarray, rate: float | None) -> np.ndarray:
+    """Times for rows that share the ticks of a coarse clock: even, but for skipped ticks."""
+    steps = np.diff(times, prepend=times[0])
+    tick = steps[firsts].min() if len(firsts) > 1 else min(steps[firsts[0]], 1.0)
+    counts = np.diff(firsts)
+    if not len(counts):
+        own_rate = rate or len(times) / tick
+    elif len(counts) < _MANY_TICKS:
+        own_rate = _expected_if_near(np.median(counts) / tick, rate, 0.25)
+    else:
+        whole = counts[np.abs(counts - np.median(counts)) <= 1 + 0.25 * np.median(counts)]
+        own_rate = _expected_if_near((whole if len(whole) else counts).mean() / tick, rate, 0.02)
+    skipped = np.cumsum(np.maximum(np.round(steps / tick) - 1, 0)) * tick
+    even = (np.arange(len(times)) + np.round(skipped * own_rate)) / own_rate
+    return even + (times[firsts[0]] - even[firsts[0]])
+
+
+def _before_arrival(
+    times: np.ndarray, firsts: np.ndarray, ahead: int, rate: float | None
+) -> np.ndarray:
+    """The times of evenly measured rows that a buffer delivered late.
+
+    No row was measured after it arrived, nor later than k steps before the row k places on did:
+    time[i] = min over k of (arrival[i + k] − k · step). Lost rows raise that bound, and so stay
+    a hole.
+    """
+    lasts = firsts - 1
+    lag = min(len(lasts) // 4 + 1, 32)
+    slopes = (times[lasts[lag:]] - times[lasts[:-lag]]) / (lasts[lag:] - lasts[:-lag])
+    step = 1 / _expected_if_near(1 / np.median(slopes), rate, 0.02)
+    even = np.arange(len(times)) * step
+    delays = times - times[0] - even
+    least = delays.copy()
+    for places in range(1, ahead + 1):
+        np.minimum(least[:-places], delays[places:], out=least[:-places])
+    # The log may end before the last burst does, which would look like a longer delay.
+    least[firsts[-1] :] = least[firsts[-1] - 1]
+    return times[0] + np.maximum.accumulate(even + least)
+
+
+def _expected_if_near(measured: float, expected: float | None, tolerance: float) -> float:
+    """Counting rows is rough, so a rate near the expected one is taken to be it."""
+    if expected and 1 - tolerance < measured / expected < 1 / (1 - tolerance):
+        return expected
+    return float(measured)
