@@ -84,9 +84,9 @@ FAULTS = {
         "0,3;1,8;", "0,3;1.800;"
     ),
     "Expected 4 fields in line 5": CLEAN.replace("0.3,1.8,", "0.3,1,8,"),
-    "line 5, column time: '0.1' is earlier": CLEAN.replace("\n0.3,", "\n0.1,"),
-    "give time in seconds": with_times(1000 * TIMES),
-    "with a jump after 2.8 s": with_times([*TIMES[:-1], 1e7]),
+    "split the log where its clock starts again": CLEAN + BODY + BODY,
+    "give time in seconds": with_times(TIMES / 3600),
+    "line 2, column time: 'noon' is no time": with_times("noon"),
     "has no header": BODY,
     "holds no rows": HEADER,
     "no rows": "",

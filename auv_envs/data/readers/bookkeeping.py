@@ -54,7 +54,7 @@ def reason_by_values(name: str, values: np.ndarray) -> str | None:
     return "a stamp" if is_even or is_named or values[0] > 1e8 else None
 
 
-def listed(left_out: dict[str, str], most: int = 8) -> str:
+def listed(left_out: dict[str, str], most: int = 6) -> str:
     """What was left out, grouped by reason, with at most `most` names for each."""
     by_reason: dict[str, list[str]] = {}
     for name, reason in left_out.items():

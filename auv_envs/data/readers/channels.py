@@ -104,9 +104,9 @@ def check_radians(values: np.ndarray, name: str, schema: Schema) -> None:
         raise InputError(
             f"column {schema.source_of(name)} reaches {sizes.max():g}, so it {_IN_DEGREES}"
         )
-    if wraps and len(values) > 10 and sizes.max() > 7:
-        if np.median(np.abs(np.diff(np.unwrap(values)))) > 0.2:
-            raise InputError(f"column {schema.source_of(name)} {_IN_DEGREES}")
+    passes_a_turn = wraps and len(values) > 10 and sizes.max() > 7
+    if passes_a_turn and np.median(np.abs(np.diff(np.unwrap(values)))) > 0.2:
+        raise InputError(f"column {schema.source_of(name)} {_IN_DEGREES}")
 
 
 def _largest_angle(name: str, schema: Schema) -> float:
@@ -126,9 +126,10 @@ def check_turn_rate(log: np.ndarray, schema: Schema) -> None:
     turned = np.abs((yaw[lag:] - yaw[:-lag] + math.pi) % (2 * math.pi) - math.pi)
     both = ~np.isnan(turned + r[lag:])
     # A frozen compass is a sensor's fault, not a unit's.
-    if both.sum() > 10 and np.mean(turned[both] > 0) > 0.5:
-        if np.abs(r[lag:][both]).mean() > 10 * turned[both].mean() + 0.05:
-            raise InputError(f"column r is far faster than yaw turns, so it {_IN_DEGREES}")
+    if both.sum() <= 10 or np.mean(turned[both] > 0) <= 0.5:
+        return
+    if np.abs(r[lag:][both]).mean() > 10 * turned[both].mean() + 0.05:
+        raise InputError(f"column r is far faster than yaw turns, so it {_IN_DEGREES}")
 
 
 def cadence_for(times: np.ndarray, values: np.ndarray, name: str, schema: Schema) -> Cadence:

@@ -85,7 +85,8 @@ class ColumnNames:
         columns = [column_key(column_of(name)) for name in names]
         for name, column in zip(names, columns, strict=True):
             # Of `imu.x` and `dvl.x`, neither may take a table's `x`.
-            if name not in found and columns.count(column) == 1:
-                if (own := self.find(column_of(name))) is not None:
-                    found[name] = own
+            if name in found or columns.count(column) > 1:
+                continue
+            if (own := self.find(column_of(name))) is not None:
+                found[name] = own
         return found

@@ -67,10 +67,10 @@ def parse(content: bytes, layout: Layout, dropped: int = 0) -> Table:
     notes: tuple[str, ...] = ()
     end = len(content)
     last_line = content[content.rfind(b"\n") + 1 :]
-    if last_line.strip():
-        if len(split(last_line.decode(errors="replace"), layout.separator)) < len(layout.names):
-            end -= len(last_line)
-            notes = (_CUT_OFF,)
+    last_cells = split(last_line.decode(errors="replace"), layout.separator)
+    if any(last_cells) and len(last_cells) < len(layout.names):
+        end -= len(last_line)
+        notes = (_CUT_OFF,)
     try:
         columns = _cells(memoryview(content)[:end], layout, layout.is_text)
     except pa.ArrowInvalid:

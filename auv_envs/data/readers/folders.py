@@ -1,7 +1,6 @@
 """Finding logs in folders, and reading a folder that holds one dive as a file for each stream."""
 
 import functools
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -154,9 +153,11 @@ def _stream_names(files: list[Path], dive: str) -> list[str]:
     own_name = re.compile(f"^{re.escape(dive)}{joiner}(?=.)|(?<=.){joiner}{re.escape(dive)}$")
     if all(own_name.search(stem) for stem in stems):
         stems = [own_name.sub("", stem, 1) for stem in stems]
-    # A folder may have been renamed; a date or a number that all files start with is the dive's.
-    elif dated := re.match(rf".*\d{joiner}", os.path.commonprefix([stem[:-1] for stem in stems])):
-        stems = [stem[dated.end() :] for stem in stems]
+    else:
+        # A folder may have been renamed. A date or number that all files start with is the dive's.
+        starts = [stems[0][: match.end()] for match in re.finditer(rf"\d{joiner}(?=.)", stems[0])]
+        shared = [start for start in starts if all(stem.startswith(start) for stem in stems)]
+        stems = [stem.removeprefix(max(shared, default="")) for stem in stems]
     names = [stem.replace(".", "_") for stem in stems]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)

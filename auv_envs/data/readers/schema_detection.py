@@ -9,7 +9,7 @@ from pathlib import Path
 
 from auv_envs.data.readers import bookkeeping, cleaning
 from auv_envs.data.readers.channels import names_in, no_column
-from auv_envs.data.readers.column_names import column_key, column_of
+from auv_envs.data.readers.column_names import column_key, column_of, words_of
 from auv_envs.data.readers.logs import Log, errors_prefixed_with, read_as_written, streams_of
 from auv_envs.data.readers.recording import Recording
 from auv_envs.data.readers.sensors_file import Sensors, read_sensors
@@ -185,9 +185,8 @@ def _survey_all(
             left_out[name] = reason
     with errors_prefixed_with(logs[0]):
         if not kept:
-            raise InputError(
-                f"has no named column of numbers that changes; it has {bookkeeping.listed(left_out)}"
-            )
+            others = bookkeeping.listed(left_out)
+            raise InputError(f"has no named column of numbers that changes, only {others}")
         check_channel_count(len(kept))
     _list_left_out({name: why for name, why in left_out.items() if why != "the clock"})
     return kept
@@ -281,6 +280,9 @@ def _turn_of(name: str, survey: Survey) -> float | None:
     """The full turn of an angle, where its wraps, its unit or its size tell."""
     if survey.turn is not None:
         return survey.turn
+    # A commanded heading leaps between waypoints, which hides its wraps among other steps.
+    if not set(_HEADINGS).isdisjoint(words_of(name)) and survey.filled_turn is not None:
+        return survey.filled_turn
     is_quaternion_angle = survey.unit == "rad" and name.endswith(ATTITUDE)
     if not (_is_named_angle(name) or is_quaternion_angle):
         return None

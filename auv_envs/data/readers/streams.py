@@ -9,7 +9,7 @@ import numpy as np
 from auv_envs.data.readers import channels, csv_table
 from auv_envs.data.readers.csv_layout import HEAD_LINES, Layout, layout_of
 from auv_envs.data.readers.live import add_notes
-from auv_envs.data.readers.logs import no_clock_note
+from auv_envs.data.readers.logs import errors_prefixed_with, no_clock_note
 from auv_envs.data.readers.quaternions import with_euler_angles
 from auv_envs.data.readers.table import Table
 from auv_envs.data.readers.table_signals import table_recording
@@ -80,7 +80,7 @@ def _rows_of(table: Table, schema: Schema, notes: list[str]) -> tuple[np.ndarray
 
 
 def _batches_of_lines(source: io.BufferedIOBase) -> Iterator[tuple[list[str], bool]]:
-    """The whole lines that have arrived, each time that some have, and whether they are the last."""
+    """The whole lines that have arrived, each time that some have, and whether the log ends."""
     chunk = b""
     while chunk.count(b"\n") < _FIRST_LINES and len(chunk) < _CHUNK:
         if not (more := csv_table.read_some(source, _CHUNK)):
@@ -97,3 +97,12 @@ def _batches_of_lines(source: io.BufferedIOBase) -> Iterator[tuple[list[str], bo
         yield [f"{line}\n" for line in lines], False
         chunk = csv_table.read_some(source, _CHUNK)
     yield [rest] if rest else [], True
+
+
+def follow_log(
+    source: io.BufferedIOBase, name: str, schema: Schema
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """As `follow_text`, in the schema's units."""
+    with errors_prefixed_with(name):
+        for times, values in follow_text(source, schema, []):
+            yield times, values * schema.factors[:, None]

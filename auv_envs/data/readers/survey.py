@@ -64,14 +64,20 @@ class Survey:
         return max(abs(self.least), abs(self.most)) if self.least <= self.most else 0.0
 
     @property
-    def turn(self) -> float | None:
-        """The full turn at which it is seen to wrap, if any."""
+    def filled_turn(self) -> float | None:
+        """The full turn whose range it keeps to and has leapt across, if any."""
         for turn in TURNS:
-            is_within = self.largest <= 1.001 * turn and self.most - self.least <= 1.001 * turn
+            is_within = max(self.largest, self.most - self.least) <= 1.001 * turn
             reaches_end = self.least < -0.4 * turn or self.most > 0.9 * turn
-            if is_within and reaches_end and 0 < 0.8 * self.leaps[turn] <= self.wraps[turn]:
+            if is_within and reaches_end and self.wraps[turn]:
                 return turn
         return None
+
+    @property
+    def turn(self) -> float | None:
+        """The full turn at which it is seen to wrap: it hardly leaps anywhere else."""
+        turn = self.filled_turn
+        return turn if turn and self.wraps[turn] >= 0.8 * self.leaps[turn] else None
 
     @property
     def reason_to_leave_out(self) -> str | None:

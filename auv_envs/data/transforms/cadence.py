@@ -7,6 +7,7 @@ import numpy as np
 _MOST_INTERVALS = 20_000  # that a statistic is taken over
 _STEADY_RATIO = 1.6  # of long intervals to short ones; 4 Hz in rows of 10 Hz gives 1.5
 _SLOWER = 1.3  # times the rows' interval, from which a sensor is slower than its table
+_HOLE = 3.5  # times the median step
 _LEAST_CHANGES = 4  # from which held values are recognised
 
 
@@ -32,9 +33,11 @@ def usual_interval(times: np.ndarray) -> float:
     if not len(steps):
         return 0.0
     median = np.median(steps)
+    distances = np.abs(steps / median - 1)
+    if np.mean(distances < 0.1) < 0.4:  # stamps jitter so much that a long step is no lost sample
+        return float(steps[steps <= _HOLE * median].mean())
     # A mean is exact where stamps are rounded, as with 30 Hz in hundredths of a second.
-    near = steps[np.abs(steps - median) <= 0.6 * median]
-    return float(near.mean() if len(near) else median)
+    return float(steps[distances <= 0.6].mean())
 
 
 def cadence_of(times: np.ndarray, values: np.ndarray, may_be_held: bool = False) -> Cadence:

@@ -41,9 +41,10 @@ def mean_step(stamps: np.ndarray) -> float:
     stamps = stamps[:100_000]
     stamps = stamps[~np.isnan(stamps)]
     for lag in (min(len(stamps) // 8 + 1, 64), len(stamps) // 4, len(stamps) - 1):
-        if 0 < lag < len(stamps):
-            if step := float(np.median(np.abs(stamps[lag:] - stamps[:-lag]))) / lag:
-                return step
+        if not 0 < lag < len(stamps):
+            continue
+        if step := float(np.median(np.abs(stamps[lag:] - stamps[:-lag]))) / lag:
+            return step
     return 0.0
 
 
@@ -101,9 +102,7 @@ def _in_order(stamps: np.ndarray, step: float, notes: list[str]) -> np.ndarray |
                 f"the times of {strays} rows, from row {first} of the data, are missing or out of "
                 "order; sort the rows by time, or split the log where its clock starts again"
             )
-        notes.append(
-            f"{_count(strays)} with a stray or missing time set aside, from row {first} of the data."
-        )
+        notes.append(f"{_count(strays)} set aside for a stray or missing time (from row {first}).")
     if swapped := np.count_nonzero(np.diff(stamps[rows]) < 0):
         notes.append(f"{_count(swapped)} out of order, and sorted by time.")
         rows = rows[np.argsort(stamps[rows], kind="stable")]
