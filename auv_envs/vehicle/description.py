@@ -25,7 +25,8 @@ MAX_MISALIGNMENT_DEG = 10.0  # up to which a turn counts as small
 _POSITIVE = (
     "mass weight buoyancy zg Ixx Iyy Izz Xprop limit_deg rate_limit_deg blade_lift arm radius "
     "pitch_limit_deg command_limit_deg velocity_gain attitude_gain boundary rpm min_throttle "
-    "blind_seconds depth_noise tilt_noise_deg heading_noise_deg velocity_noise rates_noise_deg"
+    "blind_seconds depth_noise tilt_noise_deg heading_noise_deg velocity_noise rates_noise_deg "
+    "gust gust_seconds"
 ).split()
 LINEAR_DRAG_OF = {"Xuu": "Xu", "Yvv": "Yv", "Zww": "Zw", "Kpp": "Kp", "Mqq": "Mq", "Nrr": "Nr"}
 # The least and the most that a key may be, by the last word of its name.
@@ -124,6 +125,12 @@ class Vehicle:
         for key, value in values.items():
             tables[_TABLE_OF.get(key, "body")][key] = value
         return Vehicle(tables)
+
+    def rounded(self, digits: int = 5) -> "Vehicle":
+        """A copy whose numbers have so many significant `digits`, for a file that people read."""
+        to_digits = np.vectorize(lambda number: float(f"{number:.{digits}g}"))
+        numbers = {key: value for key, value in self._values.items() if not isinstance(value, bool)}
+        return self.replace(**{key: to_digits(value).tolist() for key, value in numbers.items()})
 
     def to_dict(self) -> dict[str, Any]:
         """The tables of the vehicle's file."""

@@ -162,8 +162,8 @@ def hull_forces(c: Record, trig: Vector, nu: Vector, throttle: float = 1.0) -> V
          + (c.Ywp + m) * w * p + c.Ypq * p * q - mz * q * r + net_weight * down_y)
     Z = (c.Zww * ww + c.Zqq * qq + (c.Zw + c.Zuw * u) * w + (c.Zuq + m) * u * q
          + (c.Zvp - m) * v * p + c.Zrp * r * p + mz * (p * p + q * q) + net_weight * down_z)
-    K = (torque + (c.Kp + c.Kpp * abs(p)) * p - (c.Izz - c.Iyy) * q * r + mz * (u * r - w * p)
-         + c.weight * (c.yg * down_z - c.zg * down_y))
+    K = (torque + (c.Kp + c.Kup * u + c.Kpp * abs(p)) * p - (c.Izz - c.Iyy) * q * r
+         + mz * (u * r - w * p) + c.weight * (c.yg * down_z - c.zg * down_y))
     M = (c.Mww * ww + c.Mqq * qq + c.Muw * u * w + (c.Mq + c.Muq * u) * q + c.Mvp * v * p
          + (c.Mrp + c.Izz - c.Ixx) * r * p + mz * (v * r - w * q)
          + c.weight * (c.zg * down_x - c.xg * down_z))

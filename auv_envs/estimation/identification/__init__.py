@@ -1,0 +1,1 @@
+"""Fitting a vehicle file to healthy logs."""

@@ -1,0 +1,268 @@
+"""From healthy logs to a vehicle file: the order of the fit's steps, and its result."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from auv_envs.errors import InputError
+from auv_envs.estimation.identification import checks, observed, selection
+from auv_envs.estimation.identification import parameters as priors
+from auv_envs.estimation.identification.batch import Batch
+from auv_envs.estimation.identification.coverage import Coverage, coverage_of
+from auv_envs.estimation.identification.fit import Fit
+from auv_envs.estimation.identification.forecasts import Forecasts, forecast
+from auv_envs.estimation.identification.kalman import NORTH, Noise
+from auv_envs.estimation.identification.layout import LogLayout
+from auv_envs.estimation.identification.stretches import (
+    Stretch,
+    stretches_under_way,
+    total_seconds,
+)
+from auv_envs.vehicle.columns import MEASURED, U
+from auv_envs.vehicle.description import Vehicle, unchecked_record
+from auv_envs.vehicle.tuning import with_tuned_autopilot
+
+ASSUMED_MASS = 50.0  # kg
+MASSES = (1.0, 20_000.0)  # kg
+
+# The fit's cost is bounded: of longer logs it takes the liveliest pieces.
+_FITTED_SECONDS = 3600.0
+_UNSEEN_SECONDS = 1800.0
+_DRAFT_SECONDS = 600.0  # for all but the last rounds
+_CURRENT_SECONDS = 600.0  # filtered at a time
+
+_SIGN_ROUNDS = 3
+_DRAFT_ROUNDS = 5
+_REDRAFT_ROUNDS = 3  # if the draft had used pieces that are then set aside
+_FINAL_ROUNDS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Twin:
+    """A vehicle fitted to healthy logs, and how far it can be trusted.
+
+    Attributes:
+        vehicle: The fitted vehicle, with a tuned autopilot.
+        spread: The standard deviation of each fitted number, by its key. The second number of a
+            list is `gain[2]`.
+        coverage: What the logs pin down, what is assumed, and what would help.
+        currents: (dives, 2): each dive's mean current, north and east in m/s. It is NaN without
+            a velocity over the ground and a heading.
+        unseen: Forecasts on logs that the fit did not see.
+        fitted_seconds: The time that was fitted.
+        notes: Sentences on what was set aside or could not be done.
+        layout: That of the logs.
+        noise: The fitted noise of the sensors and of the motion.
+    """
+
+    vehicle: Vehicle
+    spread: dict[str, float]
+    coverage: Coverage
+    currents: np.ndarray
+    unseen: Forecasts
+    fitted_seconds: float
+    notes: tuple[str, ...]
+    layout: LogLayout
+    noise: Noise
+
+    def forecast(self, logs: Sequence[np.ndarray]) -> Forecasts:
+        """Open-loop forecasts over 10 s, every 2 s of other logs.
+
+        Args:
+            logs: (channels, steps) arrays, laid out as those that were fitted.
+        """
+        stretches = stretches_under_way(logs, self.layout)
+        if not stretches:
+            raise InputError("the vehicle is never under way for long in these logs")
+        c = self.vehicle.record
+        if "rpm" not in self.layout.channels:
+            c = self.vehicle.replace(rpm=1.0).record  # as the stretches have it
+        return forecast(Batch(stretches, self.layout, self.vehicle.cruise_speed), c, self.noise)
+
+
+def fit_twin(
+    logs: Sequence[np.ndarray],
+    layout: LogLayout,
+    mass: float | None = None,
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> Twin:
+    """Fit a vehicle to healthy logs. About a fifth of them is kept unseen, to test it on.
+
+    Args:
+        logs: One (channels, steps) array a dive, with NaN for what is missing.
+        layout: What the arrays hold.
+        mass: The vehicle's mass in kg. It scales the forces, and leaves the motion much the same.
+        on_progress: Called with the share that is done.
+
+    Raises:
+        InputError: The logs cannot support a model. The message names the cause.
+    """
+    if obstacle := layout.obstacle():
+        raise InputError(obstacle)
+    if mass is not None and not MASSES[0] <= mass <= MASSES[1]:
+        raise InputError(f"the mass must be {MASSES[0]:g} to {MASSES[1]:,.0f} kg, not {mass:g}")
+    stretches = stretches_under_way(logs, layout)
+    checks.check_stretches(stretches, layout)
+    fitted, unseen = selection.split(stretches)
+    fitted = selection.liveliest(fitted, _FITTED_SECONDS)
+    unseen = sorted(selection.liveliest(unseen, _UNSEEN_SECONDS), key=unseen.index)
+
+    fitter = _Fitter(stretches, layout, mass or ASSUMED_MASS, on_progress)
+    draft = _draft_pieces(fitted)
+    fitter.find_signs(draft)
+    fitter.refine(draft, _DRAFT_ROUNDS)
+    misfits = selection.misfits(fitter.batch(fitted + unseen), fitter.fit)
+    fitted, unseen = (_without(misfits, pieces) for pieces in (fitted, unseen))
+    if misfits.intersection(draft):
+        fitter.refine(_draft_pieces(fitted), _REDRAFT_ROUNDS)
+    fitter.finish(fitted)
+
+    c, noise = unchecked_record(fitter.fit.values), fitter.fit.noise
+    forecasts = forecast(fitter.batch(unseen), c, noise)
+    # The unseen part alone may be too quiet to show what the blades do.
+    everything = fitter.batch(fitted + unseen)
+    checks.check_skill(forecast(everything, c, noise), forecast(everything, c, noise, True))
+
+    notes = _notes(logs, layout, stretches, misfits)
+    vehicle = fitter.vehicle(fitted)
+    try:
+        vehicle = with_tuned_autopilot(vehicle)
+    except InputError as error:
+        notes.append(f"The autopilot is not tuned: {error}.")
+    spread, shares_left = fitter.uncertainties()
+    coverage = coverage_of(shares_left, _channels_read(everything, layout), c.mass, bool(mass))
+    currents = fitter.currents(stretches, len(logs))
+    on_progress(1.0)
+    seconds = total_seconds(fitted)
+    return Twin(
+        vehicle, spread, coverage, currents, forecasts, seconds, tuple(notes), layout, noise
+    )
+
+
+def _draft_pieces(ranked: list[Stretch]) -> list[Stretch]:
+    """An even sample of the pieces, which begins with the liveliest."""
+    return ranked[:: max(1, round(total_seconds(ranked) / _DRAFT_SECONDS))]
+
+
+def _without(misfits: set[Stretch], pieces: list[Stretch]) -> list[Stretch]:
+    """The other pieces. If there is none, the misfit is the model's, and must show."""
+    return [piece for piece in pieces if piece not in misfits] or pieces
+
+
+def _channels_read(batch: Batch, layout: LogLayout) -> set[str]:
+    unread = {MEASURED[channel] for channel in np.flatnonzero(~batch.is_new.any(axis=0))}
+    return set(layout.channels) - unread
+
+
+def _notes(
+    logs: Sequence[np.ndarray], layout: LogLayout, stretches: list[Stretch], misfits: set[Stretch]
+) -> list[str]:
+    notes = []
+    logged = sum(log.shape[1] for log in logs) / layout.rate
+    idle = logged - total_seconds(stretches)
+    if idle > 0.01 * logged:
+        notes.append(f"{idle:,.0f} s at rest, at the surface or around gaps were not used.")
+    if misfits:
+        dives = sorted({piece.dive + 1 for piece in misfits})
+        notes.append(
+            f"{total_seconds(list(misfits)):,.0f} s that move unlike the rest were set aside, "
+            f"in log {', '.join(map(str, dives))} (counted from 1)."
+        )
+    return notes
+
+
+class _Fitter:
+    """One fit to the stretches of some logs, as it goes from a first guess to a vehicle."""
+
+    def __init__(
+        self,
+        stretches: list[Stretch],
+        layout: LogLayout,
+        mass: float,
+        on_progress: Callable[[float], None],
+    ) -> None:
+        self._layout = layout
+        self._sensors = observed.sensors_in(stretches)
+        self._speed, rpm = observed.usual_speed_and_rpm(stretches)
+        self.fit = Fit.starting_at(priors.first_guess(layout, mass, self._speed, rpm))
+        self._parameters: list[priors.Parameter] = []
+        self._on_progress = on_progress
+        self._rounds_done = 0
+
+    def batch(self, pieces: Sequence[Stretch]) -> Batch:
+        return Batch(pieces, self._layout, self._speed)
+
+    def find_signs(self, pieces: list[Stretch]) -> None:
+        """Fit the hull with free gains, then give each blade the sign of its gain."""
+        batch = self.batch(pieces)
+        for _ in range(_SIGN_ROUNDS):
+            self._improve_vehicle(batch, has_signs=False)
+        self.fit.values = priors.with_signed_blades(self.fit.values, self._layout)
+
+    def refine(self, pieces: list[Stretch], rounds: int) -> None:
+        batch = self.batch(pieces)
+        for _ in range(rounds):
+            self.fit.improve_noise(batch)
+            self._improve_vehicle(batch)
+
+    def finish(self, pieces: list[Stretch]) -> None:
+        batch = self.batch(pieces)
+        for _ in range(_FINAL_ROUNDS):
+            self._improve_vehicle(batch)
+
+    def _improve_vehicle(self, batch: Batch, has_signs: bool = True) -> None:
+        values = self.fit.values
+        self._parameters = priors.hull_parameters(values)
+        self._parameters += priors.blade_parameters(values, self._layout, has_signs)
+        if has_signs:
+            self._parameters += priors.sensor_parameters(self._sensors)
+        self.fit.improve_vehicle(batch, self._parameters)
+        self._rounds_done += 1
+        most_rounds = _SIGN_ROUNDS + _DRAFT_ROUNDS + _REDRAFT_ROUNDS + _FINAL_ROUNDS
+        self._on_progress(self._rounds_done / (most_rounds + 1))
+
+    def vehicle(self, pieces: list[Stretch]) -> Vehicle:
+        """The fitted keys, the noise of the sensors that there are, and the observed keys."""
+        values, deviations = self.fit.values, self.fit.deviations
+        keys = values | observed.observed_keys(pieces, self._layout, values)
+        for sensor in self._sensors:
+            for name in ("tilt", "heading") if sensor == "attitude" else (sensor,):
+                deviation = deviations[f"{name}_noise"]
+                if f"{name}_noise" in keys:
+                    keys[f"{name}_noise"] = deviation
+                else:
+                    keys[f"{name}_noise_deg"] = math.degrees(deviation)
+        # A Gauss-Markov gust changes by gust × √(2 / gust_seconds) per √s.
+        keys["gust"] = deviations["gust"] * math.sqrt(keys["gust_seconds"] / 2)
+        try:
+            return Vehicle.load().replace(**keys).rounded()
+        except InputError as error:
+            raise InputError(f"the logs fit no possible vehicle ({error})") from error
+
+    def uncertainties(self) -> tuple[dict[str, float], dict[str, float]]:
+        """Each parameter's standard deviation: in its own unit, and over that of its prior."""
+        spread, shares_left = {}, {}
+        for parameter, variance in zip(
+            self._parameters, self.fit.covariance.diagonal(), strict=True
+        ):
+            shares_left[parameter.name] = math.sqrt(variance)
+            spread[parameter.name] = math.sqrt(variance) * parameter.spread
+            if parameter.is_positive:
+                spread[parameter.name] *= parameter.value_in(self.fit.values)
+        return spread, shares_left
+
+    def currents(self, stretches: list[Stretch], dives: int) -> np.ndarray:
+        """The filter's current, averaged over the later half of each piece of a dive."""
+        sums = np.zeros((dives, 2))
+        counts = np.zeros((dives, 1))
+        c = unchecked_record(self.fit.values)
+        if self._layout.over_ground and "yaw" in self._layout.channels:
+            for stretch in stretches:
+                for piece in stretch.pieces(_CURRENT_SECONDS):
+                    states = self.batch([piece]).filter(c, self.fit.noise)[0].states
+                    is_used = piece.is_new[:, U] & (np.arange(len(states)) > len(states) / 2)
+                    sums[piece.dive] += states[is_used, NORTH:].sum(axis=0)
+                    counts[piece.dive] += is_used.sum()
+        return sums / np.where(counts > 0, counts, np.nan)
