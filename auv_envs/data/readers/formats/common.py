@@ -8,7 +8,7 @@ import numpy as np
 from auv_envs.data.readers.recording import Signal
 
 MAX_ARRAY = 36  # elements; a longer array is a scan, a spectrum or an image
-CUT_OFF = "the log is cut off or damaged; it was read as far as it goes"
+CUT_OFF = "The log is cut off or damaged, and was read as far as it goes."
 TOO_LONG = f"an array of more than {MAX_ARRAY} values"
 
 

@@ -42,14 +42,14 @@ def read(path: Path, is_wanted: StreamFilter) -> Recording:
 
     for stream, count in bag.undecoded.items():
         if stream in bag.tables:
-            recording.notes.append(f"{count} messages of {stream} are damaged, and were skipped")
+            recording.notes.append(f"{count} messages of {stream} are damaged, and were skipped.")
         else:
             recording.left_out[stream] = "its messages do not fit the definition of their type"
     times, moved = message_times(bag.tables)
     if moved:
         recording.notes.append(
-            f"the stamps of {', '.join(moved)} are on another clock than the bag's, "
-            "and were moved onto it"
+            f"The stamps of {', '.join(moved)} are on another clock than the bag's, "
+            "and were moved onto it."
         )
     for stream in sorted(bag.tables):
         signals = bag.tables[stream].signals(times[stream])

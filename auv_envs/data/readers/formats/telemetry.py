@@ -59,7 +59,7 @@ def read(path: Path, is_wanted: StreamFilter) -> Recording:
     if not tables:
         raise InputError("holds no MAVLink telemetry")
     if damaged:
-        recording.notes.append(f"{damaged} messages failed their checksum, and were skipped")
+        recording.notes.append(f"{damaged} messages failed their checksum, and were skipped.")
 
     autopilot = _autopilot(tables)
     streams = {}

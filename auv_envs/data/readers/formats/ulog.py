@@ -57,7 +57,7 @@ def read(path: Path, is_wanted: StreamFilter) -> Recording:
     if log.file_corruption or _ends_within_a_message(path):
         recording.notes.append(CUT_OFF)
     if lost := sum(dropout.duration for dropout in log.dropouts) / 1000:
-        recording.notes.append(f"the autopilot's logger dropped {lost:g} s of messages")
+        recording.notes.append(f"The autopilot's logger dropped {lost:g} s of messages.")
     return recording
 
 
