@@ -8,7 +8,7 @@ import numpy as np
 
 from auv_envs.data.cases import Collection, same_form
 from auv_envs.data.readers.frames import as_arrays
-from auv_envs.data.schema import Schema
+from auv_envs.data.schema import Schema, check_channel_count
 from auv_envs.diagnosis.online import OnlineDiagnoser, follow
 from auv_envs.diagnosis.online_residuals import OnlineResiduals, settled_residuals
 from auv_envs.diagnosis.sensor_checks import (
@@ -75,6 +75,7 @@ class Model(Estimator, abc.ABC):
     def _begin_fit(self, X: Collection, classes: Any, schema: Schema | None) -> None:
         """Forget any earlier fit, and learn the shape of the training logs and their sensors."""
         channels = len(X[0])
+        check_channel_count(channels)
         if schema is not None and len(schema.channels) != channels:
             raise InputError(f"X has {channels} channels; the schema has {len(schema.channels)}")
         steps = [case.shape[1] for case in X]

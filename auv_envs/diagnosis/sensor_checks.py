@@ -8,39 +8,28 @@ import numpy as np
 
 from auv_envs.data.cases import Collection
 from auv_envs.data.schema import Schema
-from auv_envs.diagnosis import sensor_kernel
 from auv_envs.diagnosis.alarms import AlarmLimit
 from auv_envs.diagnosis.online import CHUNK_ROWS, OnlineDiagnoser
-from auv_envs.diagnosis.sensor_kernel import (
-    CHANNEL,
-    CHANNEL_AT_START,
-    DEAD,
-    FIRST_HOLD_SECONDS,
-    LOG,
-    check_rows,
-)
+from auv_envs.diagnosis.sensor_kernel import FIRST_HOLD_SECONDS, check_rows
 from auv_envs.diagnosis.sensor_limits import (
     FEWEST_TO_BE_USUAL,
-    LEAST_STEPS_IN_DEGREES,
-    LIMITS,
+    STEPS_IN_DEGREES,
     learned_limits,
     looks_like_degrees,
     rows_per_second,
     sensor_of,
     untrained_limits,
 )
+from auv_envs.diagnosis.sensor_state import (
+    CHANNEL,
+    CHANNEL_AT_START,
+    DEAD,
+    LIMITS,
+    LOG,
+    TROUBLE_NAMES,
+)
 from auv_envs.diagnosis.verdicts import Alarm, Finding
 from auv_envs.training.estimator import Arrays
-
-TROUBLE_NAMES = {
-    sensor_kernel.DEAD: "dead",
-    sensor_kernel.FROZEN: "frozen",
-    sensor_kernel.ZEROED: "zeroed",
-    sensor_kernel.SATURATED: "saturated",
-    sensor_kernel.SPIKING: "spiking",
-    sensor_kernel.OFFSET: "offset",
-    sensor_kernel.OUT_OF_RANGE: "out of range",
-}
 
 _PREFIX = "sensors."  # of the limits among a model's arrays
 _BUDGET_SHARE = 0.5  # of the false alarms, for the sensors that have trouble in healthy logs
@@ -175,7 +164,7 @@ class SensorChecker:
     def restless_channels(self) -> list[int]:
         """The trained channels that have had bad values, or take far larger steps than usual."""
         usual_step = self._checks.limits["usual_step"]
-        is_restless = self._channels["activity"] > LEAST_STEPS_IN_DEGREES / 2 * usual_step
+        is_restless = self._channels["activity"] > STEPS_IN_DEGREES[0] / 2 * usual_step
         is_restless |= self._channels["trouble"] > DEAD
         return np.flatnonzero(is_restless & (usual_step > 0)).tolist()
 

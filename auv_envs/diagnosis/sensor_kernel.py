@@ -10,61 +10,16 @@ from typing import Any
 import numpy as np
 
 from auv_envs.compiled.jit import Record, inlined, kernel
-
-# What a value is found to be. From DEAD on it is a trouble, and the model gets a gap in its place.
-SOUND, SHORT_GAP, DEAD, FROZEN, ZEROED, SATURATED, SPIKING, OFFSET, OUT_OF_RANGE = range(9)
-
-CHANNEL = np.dtype(
-    [
-        ("first", "f8"),
-        ("previous", "f8"),
-        ("lowest", "f8"),
-        ("highest", "f8"),
-        ("gap", "i8"),  # rows since the previous value
-        ("changes", "i8"),
-        ("has_moved", "?"),
-        # Repeated values
-        ("repeats", "i8"),
-        ("last_hold", "f8"),  # how many times the value before came
-        ("usual_hold", "f8"),
-        ("is_stuck", "?"),
-        # Steps
-        ("last_step", "f8"),
-        ("resolution", "f8"),  # the smallest step so far
-        ("activity", "f8"),  # the running mean of the steps' size
-        ("reversals", "f8"),  # the running share of steps that go the other way
-        # After a jump
-        ("doubt", "f8"),  # rows without a jump before the new level is believed
-        ("offset", "f8"),  # the sum of the jumps
-        # Trouble over time
-        ("trouble", "u1"),  # the latest one
-        ("troubled_until", "f8"),  # row
-        ("level", "f8"),  # rows of trouble, less what sound rows have made up for
-        ("onset", "i8"),  # row
-        ("has_failed", "?"),
-        ("fails_now", "?"),  # in the latest row
-    ],
-    align=True,
-)
-CHANNEL_AT_START = {
-    "previous": math.nan,
-    "lowest": math.inf,
-    "highest": -math.inf,
-    "last_hold": math.inf,
-    "resolution": math.inf,
-}
-LOG = np.dtype(
-    [
-        ("row", "i8"),
-        ("second", "f8"),  # rows
-        ("rpm", "i8"),  # the index of that channel, or -1
-        ("last_change", "i8"),  # the row of any channel's latest change
-        ("is_noisy", "?"),  # a simulation without noise may hold any value exactly
-        ("still_to_move", "i8"),  # channels, before the vehicle is known to have left its rest
-        ("is_motor_off", "?"),
-        ("has_trouble", "?"),
-    ],
-    align=True,
+from auv_envs.diagnosis.sensor_state import (
+    DEAD,
+    FROZEN,
+    OFFSET,
+    OUT_OF_RANGE,
+    SATURATED,
+    SHORT_GAP,
+    SOUND,
+    SPIKING,
+    ZEROED,
 )
 
 FIRST_HOLD_SECONDS = 0.3  # the usual hold that is assumed until a channel shows its own
@@ -79,7 +34,9 @@ _NOISY_REVERSALS = 0.4  # white noise gives 2/3, and smooth motion 0
 _JUMP_STEPS = 10.0  # times the activity
 _LARGE_JUMP = 4.0  # times the limit for a jump
 _DOUBT_SECONDS, _LONG_DOUBT_SECONDS = 0.5, 2.0
-_SPIKE_SECONDS = 2.0  # of trouble that one spike counts as, so that frequent ones add up
+_ZERO_JUMP = 1 / 3  # times that limit, for a step to exactly 0
+_CALM_UNREST, _GARBAGE_UNREST = 0.1, 0.5  # steps are learned below the one; none is kept above
+_AFTERMATH_SECONDS = 1.5  # that count as trouble too, so that frequent spikes add up
 _RECOVERY = 0.5  # rows of trouble that one sound row makes up for
 _MOTOR_OFF_RPM = 1.0
 
@@ -113,24 +70,25 @@ def _should_vary(limits: Record, channel: Record, log: Record) -> bool:
 
 
 @inlined
-def _after_jump(channel: Record) -> int:
-    if channel.doubt <= 0:
-        channel.offset = 0.0
-        return SOUND
-    return OFFSET if math.isinf(channel.doubt) else SPIKING
+def _after_jump(channel: Record, log: Record) -> int:
+    if channel.calm < channel.doubt:
+        return OFFSET if channel.calm > _DOUBT_SECONDS * log.second else SPIKING
+    channel.doubt = channel.offset = 0.0
+    return SPIKING if channel.unrest > _GARBAGE_UNREST else SOUND
 
 
 @inlined
 def _check_repeat(limits: Record, channel: Record, log: Record, rows: int) -> int:
     channel.repeats += 1
     if math.isinf(limits.hold):  # it may rest, also on a new level
-        channel.doubt -= rows
+        channel.calm += rows
+        channel.unrest *= 1 - _STEP_WEIGHT
     # The fewer digits a sensor's noise spans, the more often it repeats a value by chance.
     by_chance = _CHANCE_REPEATS * channel.resolution / channel.activity if channel.changes else 0.0
     if channel.repeats > max(limits.hold, (_HOLD_MARGIN + by_chance) * channel.usual_hold):
         channel.is_stuck = channel.doubt > 0 or _should_vary(limits, channel, log)
     if not channel.is_stuck:
-        return _after_jump(channel)
+        return _after_jump(channel, log)
     if channel.previous == 0:
         return ZEROED
     is_extreme = not channel.lowest < channel.previous < channel.highest
@@ -158,15 +116,26 @@ def _jump_limit(limits: Record, channel: Record) -> float:
 
 
 @inlined
+def _is_usual(limits: Record, value: float) -> bool:
+    return limits.usual_low <= value <= limits.usual_high
+
+
+@inlined
 def _doubt(limits: Record, channel: Record, log: Record, value: float, limit: float) -> float:
     """For how many rows to doubt the level that jumps have led to."""
     if abs(channel.offset) <= limit:  # it is back
         return 0.0
     if abs(channel.offset) <= _LARGE_JUMP * limit:
         return _DOUBT_SECONDS * log.second
-    if limits.usual_low <= value <= limits.usual_high:
-        return _LONG_DOUBT_SECONDS * log.second
-    return math.inf
+    if channel.is_shift_barred or not _is_usual(limits, value):
+        return math.inf
+    return _LONG_DOUBT_SECONDS * log.second
+
+
+@inlined
+def _ease_doubt(limits: Record, channel: Record, log: Record, value: float) -> None:
+    if not channel.is_shift_barred and _is_usual(limits, value):
+        channel.doubt = min(channel.doubt, _LONG_DOUBT_SECONDS * log.second)
 
 
 @inlined
@@ -199,21 +168,30 @@ def _check_change(limits: Record, channel: Record, log: Record, value: float, ro
         rows += channel.repeats  # a held value is as old as its first row
     limit = _jump_limit(limits, channel) * math.sqrt(rows)
     # Fast motion takes large steps too, but each is like the one before.
-    is_sudden = min(abs(step), abs(step - channel.last_step)) > limit
-    if is_sudden or (channel.doubt > 0 and abs(step) > limit):
+    surprise = min(abs(step), abs(step - channel.last_step))
+    is_jump = surprise > limit
+    channel.unrest += _STEP_WEIGHT * ((1.0 if is_jump else 0.0) - channel.unrest)
+    if channel.doubt == 0:
+        channel.is_shift_barred = limits.never_shifts and channel.calm > log.second
+    channel.calm += rows
+    if is_jump or (channel.doubt > 0 and abs(step) > limit):
+        log.jumps += 1
         channel.offset += step
+        channel.calm = 0.0
         channel.doubt = _doubt(limits, channel, log, value, limit)
         # A log may be noisier than the training logs, and without any the noise may also grow.
         if channel.changes < _WARM_UP_CHANGES or limits.jump == 0:
             _learn_step(limits, channel, log, math.copysign(limit, step), has_wrapped)
-    elif math.isinf(channel.doubt) and limits.usual_low <= value <= limits.usual_high:
-        channel.doubt = _DOUBT_SECONDS * log.second
     elif channel.doubt > 0:
-        channel.doubt -= rows
-    else:
+        _ease_doubt(limits, channel, log, value)
+    elif value == 0 and surprise > _ZERO_JUMP * limit and limits.must_vary:
+        channel.offset = step
+        channel.calm = 0.0
+        channel.doubt = 1.0  # until the next change
+    elif channel.unrest < _CALM_UNREST or limits.jump == 0:
         _learn_step(limits, channel, log, step, has_wrapped)
     channel.last_step = step
-    return _after_jump(channel)
+    return _after_jump(channel, log)
 
 
 @inlined
@@ -232,9 +210,8 @@ def _check_value(limits: Record, channel: Record, log: Record, value: float) -> 
         channel.first = value
         found = SOUND
     elif channel.is_stuck or rows > limits.gap:  # there is no recent value to compare with
-        channel.doubt = 0.0
-        channel.last_step = 0.0
-        found = _after_jump(channel)
+        channel.doubt = channel.calm = channel.last_step = 0.0
+        found = _after_jump(channel, log)
     else:
         found = _check_change(limits, channel, log, value, rows)
     if not math.isnan(channel.previous):
@@ -262,8 +239,7 @@ def _count_trouble(limits: Record, channel: Record, log: Record, found: int) -> 
     if found >= DEAD:
         log.has_trouble = True
         channel.trouble = found
-        is_brief = found in (SPIKING, OUT_OF_RANGE) and channel.gap <= log.second
-        channel.troubled_until = log.row + (_SPIKE_SECONDS * log.second if is_brief else 1)
+        channel.troubled_until = log.row + _AFTERMATH_SECONDS * log.second
     if log.row >= channel.troubled_until:
         channel.level = max(channel.level - _RECOVERY, 0.0)
         channel.has_failed = channel.has_failed and channel.level > 0
@@ -273,9 +249,17 @@ def _count_trouble(limits: Record, channel: Record, log: Record, found: int) -> 
     if channel.level == 0:
         channel.onset = max(log.row - max(channel.repeats, channel.gap - 1), 0)
     channel.level = min(channel.level + 1, limits.lasting)
-    fails_now = channel.level == limits.lasting and not channel.has_failed
+    fails_now = channel.level == limits.lasting and found >= DEAD and not channel.has_failed
     channel.has_failed = channel.has_failed or fails_now
     return fails_now
+
+
+@inlined
+def _allow_for_a_cut(channels: np.ndarray) -> None:
+    """Several channels that jump at once may show where two logs were joined."""
+    for index in range(len(channels)):
+        if channels[index].calm == 0:
+            channels[index].is_shift_barred = False
 
 
 @kernel
@@ -295,6 +279,7 @@ def check_rows(
     for row in range(len(rows)):
         if log.rpm >= 0 and not math.isnan(rows[row, log.rpm]):
             log.is_motor_off = abs(rows[row, log.rpm]) < _MOTOR_OFF_RPM
+        log.jumps = 0
         any_fails = False
         for index in range(len(channels)):
             channel = channels[index]
@@ -302,6 +287,8 @@ def check_rows(
             channel.fails_now = _count_trouble(limits[index], channel, log, found[row, index])
             any_fails = any_fails or channel.fails_now
             levels[row, index] = channel.level
+        if log.jumps > 1:
+            _allow_for_a_cut(channels)
         log.row += 1
         if any_fails:
             return row + 1

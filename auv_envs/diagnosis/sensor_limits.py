@@ -10,30 +10,10 @@ import numpy as np
 from auv_envs.compiled.jit import Record
 from auv_envs.data.cases import Collection
 from auv_envs.data.schema import Schema, is_tilt
+from auv_envs.data.transforms.fill_values import fill_values_in, is_fill
 from auv_envs.diagnosis.sensor_kernel import LIVELY_STEPS, wrapped
+from auv_envs.diagnosis.sensor_state import LIMITS
 from auv_envs.vehicle.columns import SENSOR_OF
-
-# Times are in rows, and all else is in the channel's own unit. Infinity switches a check off.
-LIMITS = np.dtype(
-    [
-        ("period", "f8"),  # the full turn of an angle, or 0
-        ("gap", "f8"),  # the longest ordinary gap
-        ("hold", "f8"),  # the most repeats of one value
-        ("must_vary", "?"),
-        ("least_activity", "f8"),  # with steps smaller than this, the channel may come to rest
-        ("jump", "f8"),  # the largest ordinary step, or 0 to go by the log alone
-        ("motion", "f8"),  # a distance from the first value that noise does not reach, or 0
-        ("usual_step", "f8"),
-        ("usual_spread", "f8"),
-        ("usual_low", "f8"),
-        ("usual_high", "f8"),
-        ("low", "f8"),  # no value of a working sensor is lower
-        ("high", "f8"),
-        ("lasting", "f8"),  # the level of trouble at which the sensor has failed
-        ("has_usual_trouble", "?"),  # such as a DVL's blind spells
-    ],
-    align=True,
-)
 
 LASTING_SECONDS = 10.0
 FEWEST_TO_BE_USUAL = 3  # what the training logs show less often than this may be a bad stretch
@@ -54,7 +34,8 @@ _NAMES_A_PLACE = re.compile(
 _SECONDS_A_SWING = 60.0  # a bounded channel crosses its middle half at least this often
 _COARSE_SHARE = 0.02  # of a sensor's values that come twice in a row
 # A channel in degrees changes 57 times as much from row to row as one in radians.
-LEAST_STEPS_IN_DEGREES, _MOST_STEPS_IN_DEGREES, _LEAST_SPREAD_IN_DEGREES = 25.0, 130.0, 10.0
+STEPS_IN_DEGREES = (25.0, 130.0)  # times the usual step
+_LEAST_SPREAD_IN_DEGREES = 10.0  # times the usual spread
 _SHIFT_ROWS = 5  # a jump that lasts this long is a change of level, not a spike
 
 
@@ -85,6 +66,7 @@ def untrained_limits(schema: Schema) -> np.ndarray:
             own.hold = own.jump = math.inf
         else:
             own.must_vary = channel.role is not None
+            own.never_shifts = channel.role in ("depth", "roll", "pitch")
     return np.asarray(limits).view(LIMITS)
 
 
@@ -96,6 +78,7 @@ def learned_limits(X: Collection, schema: Schema) -> np.ndarray:
     second = rows_per_second(schema)
     for index, own in enumerate(limits.view(np.recarray)):
         values = np.concatenate([piece[index] for piece in pieces], dtype=np.float64)
+        values[is_fill(values, fill_values_in(values))] = np.nan
         _learn_gaps(own, values, piece_of_row)
         series = _Series.of(values, piece_of_row, own.period)
         if len(series.sizes) < _FEWEST_STEPS:
@@ -205,7 +188,8 @@ def _learn_jumps(limits: Record, series: _Series) -> None:
 
 
 def _learn_range(limits: Record, series: _Series, name: str, schema: Schema) -> None:
-    limits.usual_step, limits.usual_spread = _step_and_spread(series.values, series.sizes)
+    limits.usual_step = np.median(series.sizes)
+    limits.usual_spread = _spread(series.values)
     role = schema.channel(name).role
     sensor = sensor_of(name, schema)
     if limits.period:
@@ -229,17 +213,19 @@ def looks_like_degrees(limits: Record, values: np.ndarray) -> bool:
     """Whether a channel varies, all through a log, as if in degrees where training had radians."""
     values = values[~np.isnan(values)]
     sizes = np.abs(np.diff(values))
-    if np.count_nonzero(sizes) < _FEWEST_STEPS:
+    sizes = sizes[sizes > 0] / limits["usual_step"]
+    least, most = STEPS_IN_DEGREES
+    if len(sizes) < _FEWEST_STEPS or not least < np.median(sizes) < most:
         return False
-    step, spread = _step_and_spread(values, sizes[sizes > 0])
-    has_large_steps = LEAST_STEPS_IN_DEGREES < step / limits["usual_step"] < _MOST_STEPS_IN_DEGREES
-    return has_large_steps and spread > _LEAST_SPREAD_IN_DEGREES * limits["usual_spread"]
+    is_so_from_the_start = np.median(sizes[:_FEWEST_STEPS]) > least / 4
+    spread = _spread(values) / _LEAST_SPREAD_IN_DEGREES
+    return is_so_from_the_start and spread > limits["usual_spread"]
 
 
-def _step_and_spread(values: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
-    """The median size of a channel's changes, and the span of the middle 80% of its values."""
+def _spread(values: np.ndarray) -> float:
+    """The span of the middle 80% of the values."""
     low, high = np.quantile(values, [0.1, 0.9])
-    return float(np.median(sizes)), float(high - low)
+    return float(high - low)
 
 
 def _swings_often(series: _Series, second: float) -> bool:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auv_envs.diagnosis.sensor_checks import TROUBLE_NAMES, CheckedLog, SensorChecks
-from auv_envs.diagnosis.sensor_kernel import DEAD, OFFSET, SPIKING
+from auv_envs.diagnosis.sensor_checks import CheckedLog, SensorChecks
+from auv_envs.diagnosis.sensor_state import DEAD, OFFSET, SPIKING, TROUBLE_NAMES
 from auv_envs.diagnosis.verdict_text import describe_rows
 from auv_envs.diagnosis.verdicts import Clue, Stretch
 
