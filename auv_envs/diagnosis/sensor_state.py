@@ -1,4 +1,4 @@
-"""The records that the sensor checks work on. Times are in rows, and all else in the log's units."""
+"""The records that the sensor checks work on. Times are in rows, the rest in the log's units."""
 
 import math
 
