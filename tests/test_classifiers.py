@@ -24,9 +24,8 @@ def mc_fcnn():
 @pytest.mark.filterwarnings("ignore:Using padding='same'")
 def test_mc_fcnn_equals_separate_branches_as_in_the_paper(mc_fcnn):
     X, _ = tones(steps=196)
-    scores = torch.tensor(
-        (X - X.mean(axis=(0, 2), keepdims=True)) / X.std(axis=(0, 2), keepdims=True)
-    )
+    mean, scale = (mc_fcnn.arrays_[name][:, None] for name in ("mean", "scale"))
+    scores = torch.tensor((X - mean) / scale)
     network, features = mc_fcnn.network_, []
     for channel in range(3):
         series = scores[:, channel : channel + 1].float()
@@ -40,7 +39,8 @@ def test_mc_fcnn_equals_separate_branches_as_in_the_paper(mc_fcnn):
             statistics = (norm.running_mean, norm.running_var, norm.weight, norm.bias)
             series = functional.batch_norm(series, *(values[own] for values in statistics)).relu()
         features.append(series.mean(dim=2))
-    expected = network[-1](torch.cat(features, dim=1)).softmax(dim=1).detach()
+    sharpness = mc_fcnn.arrays_["calibration"][0]
+    expected = (sharpness * network[-1](torch.cat(features, dim=1))).softmax(dim=1).detach()
     np.testing.assert_allclose(mc_fcnn.predict_proba(X), expected, atol=1e-5)
 
 
@@ -63,7 +63,9 @@ def test_mc_fcnn_takes_the_papers_eight_of_haizhes_channels():
     model = MCFCNN(schema=HAIZHE, epochs=1).fit(X, [0, 0, 1, 1])
     without_accelerometer = X.copy()
     without_accelerometer[:, 5:8] = np.nan
-    assert model.diagnose(without_accelerometer) == model.diagnose(X)
+    np.testing.assert_array_equal(
+        model.predict_proba(without_accelerometer), model.predict_proba(X)
+    )
     assert model.network_[-1].in_features == 8 * 16
 
 

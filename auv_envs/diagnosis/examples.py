@@ -6,27 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from auv_envs.data.cases import Collection, checked_labels
+from auv_envs.data.cases import Collection, Span, checked_labels
 from auv_envs.data.schema import is_normal
 from auv_envs.diagnosis.verdicts import UNKNOWN
 from auv_envs.errors import InputError
 
-Span = tuple[int, int, Any]  # first row, end row, label
-
 FOLDS = 5
-_LEAST_WINDOW, _LONGEST_WINDOW = 20, 1200  # rows
+LONGEST_WINDOW = 1200  # rows
+_LEAST_WINDOW = 20
 _HELD_OUT_SHARE = 0.15
 _MOST_HELD_OUT = 60  # groups of a class; more would teach little about two numbers
-
-
-def window_starts(steps: int, window: int, hop: int) -> list[int]:
-    """The first rows of windows that lie `hop` apart, with a last one that ends the log.
-
-    >>> window_starts(steps=11, window=4, hop=3)
-    [0, 3, 6, 7]
-    """
-    last = max(steps - window, 0)
-    return [*range(0, last, hop), last]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +72,7 @@ class Examples:
             raise InputError("no log has a labelled span")
         examples = cls.of_dives(stretches, names, _numbered(groups, len(logs))[sources])
         shorter_fault = np.percentile(fault_rows, 25) if fault_rows else 0
-        window = int(np.clip(shorter_fault / 2, _LEAST_WINDOW, _LONGEST_WINDOW))
+        window = int(np.clip(shorter_fault / 2, _LEAST_WINDOW, LONGEST_WINDOW))
         return replace(examples, window=window)
 
     def __len__(self) -> int:
@@ -100,14 +89,24 @@ class Examples:
         X = [self.X[index] for index in chosen] if isinstance(self.X, list) else self.X[chosen]
         return replace(self, X=X, labels=self.labels[chosen], groups=self.groups[chosen])
 
-    def windows(self, rows: int, hop: int) -> Self:
-        """Each case's windows as cases of its group. A shorter case stays whole."""
-        views, sources = [], []
-        for index, case in enumerate(self.X):
-            for start in window_starts(case.shape[1], rows, hop):
-                views.append(case[:, start : start + rows])
-                sources.append(index)
-        return replace(self, X=views, labels=self.labels[sources], groups=self.groups[sources])
+    def windows(self, rows: int, hop: int, whole_below: float) -> tuple[Self, np.ndarray]:
+        """Overlapping windows as cases of their own, and how many each case gave.
+
+        A window keeps its case's group. A case of fewer than `whole_below` rows is not cut.
+        """
+        views, counts = [], []
+        for case in self.X:
+            if case.shape[1] < whole_below:
+                own = [case]
+            else:
+                last = case.shape[1] - rows
+                own = [case[:, start : start + rows] for start in (*range(0, last, hop), last)]
+            views += own
+            counts.append(len(own))
+        if len(views) == len(self):
+            return self, np.array(counts)
+        labels, groups = self.labels.repeat(counts), self.groups.repeat(counts)
+        return replace(self, X=views, labels=labels, groups=groups), np.array(counts)
 
     def to_hold_out(self, generator: np.random.Generator) -> np.ndarray:
         """Which cases to keep from a fit: whole groups, and never most of a class."""

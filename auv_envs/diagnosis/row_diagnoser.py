@@ -19,11 +19,15 @@ _BLOCK = 4096  # rows judged at once; a block's activations stay in the cache
 class RowDiagnoser(Diagnoser):
     """Residuals where the schema allows, gap filling, scaling, then the mean over a case's rows."""
 
-    @abc.abstractmethod
-    def _fit_rows(self, rows: np.ndarray, labels: np.ndarray, tracker: Tracker) -> None: ...
+    learns_from_any_length = True
 
     @abc.abstractmethod
-    def _row_probabilities(self, rows: np.ndarray) -> np.ndarray: ...
+    def _fit_rows(self, rows: np.ndarray, labels: np.ndarray, tracker: Tracker) -> None:
+        """Learn from scaled (rows, channels), each with the label of its case."""
+
+    @abc.abstractmethod
+    def _row_probabilities(self, rows: np.ndarray) -> np.ndarray:
+        """As (rows, classes)."""
 
     def _needed_channels(self) -> list[int]:
         if self.schema_ is not None and self.schema_.is_xrudder_log:

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from auv_envs.training import migrations_labelled
+
 Fields = dict[str, Any]  # the contents of run.json
 StoredArrays = dict[str, np.ndarray]
 
@@ -19,6 +21,7 @@ def _from_format_1(fields: Fields, arrays: StoredArrays) -> None:
         fields["healthy"] = False
         # Format 1 knows its training dives by their exact values alone.
         arrays["training_sketch"] = np.empty(0, np.float32)
+        migrations_labelled.from_format_1(fields["parameters"], arrays)
 
 
 # Each step changes a run of the keyed version, in place, into one of the next.

@@ -7,6 +7,7 @@ import numpy as np
 from auv_envs.data.cases import Collection
 from auv_envs.data.transforms.scaling import Scaler
 from auv_envs.diagnosis.diagnoser import Diagnoser
+from auv_envs.diagnosis.examples import Examples
 from auv_envs.training.tracker import Tracker
 from classifiers.baselines.trees import export_trees, tree_probabilities
 
@@ -15,7 +16,9 @@ from classifiers.baselines.trees import export_trees, tree_probabilities
 class Majority(Diagnoser):
     """Always the commonest training class."""
 
-    def _fit(self, X: Collection, labels: np.ndarray, tracker: Tracker) -> None:
+    def _learn(self, examples: Examples, tracker: Tracker) -> None:
+        """Nothing is held out, as the shares are honest probabilities already."""
+        labels = self._cut(examples)[0].labels
         self.arrays_["shares"] = np.bincount(labels) / len(labels)
 
     def _probabilities(self, X: Collection) -> np.ndarray:
@@ -24,9 +27,19 @@ class Majority(Diagnoser):
 
 @dataclass(kw_only=True, eq=False)
 class FirstRow(Diagnoser):
-    """Extra trees on the first value of each channel: what a dive gives away before it moves."""
+    """Extra trees on the first value of each channel: what a dive gives away before it moves.
+
+    Args:
+        n_estimators: The number of trees.
+    """
 
     n_estimators: int = 300
+
+    def _learn(self, examples: Examples, tracker: Tracker) -> None:
+        """Once calibrated, learn again from every dive: a check should be as strong as it can."""
+        super()._learn(examples, tracker)
+        windows, _ = self._cut(examples)
+        self._fit(windows.X, windows.labels, tracker)
 
     def _first_values(self, X: Collection) -> np.ndarray:
         return np.array([case[np.arange(len(case)), np.isnan(case).argmin(axis=1)] for case in X])

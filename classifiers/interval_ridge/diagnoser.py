@@ -1,50 +1,63 @@
 """Diagnosing recorded dives of any vehicle from interval features."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Self, TypeVar
+import functools
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from auv_envs.data.cases import Collection
-from auv_envs.data.schema import is_normal
-from auv_envs.data.transforms.gaps import remove_at_random
 from auv_envs.diagnosis.diagnoser import Diagnoser
+from auv_envs.diagnosis.examples import Examples
+from auv_envs.diagnosis.timeline import unlike_every_class
 from auv_envs.diagnosis.verdicts import Clue, Verdict
 from auv_envs.errors import InputError
 from auv_envs.training.estimator import Arrays
 from auv_envs.training.tracker import Tracker
 from classifiers.imputation.autoregression import Autoregression
-from classifiers.interval_ridge.calibration import Calibration, fit_on_copies
-from classifiers.interval_ridge.intervals import Intervals, plain
+from classifiers.interval_ridge.calibration import Calibration
+from classifiers.interval_ridge.clues import clues_of
+from classifiers.interval_ridge.copies import Copies, Judge, grade_for
+from classifiers.interval_ridge.features import Features
 from classifiers.interval_ridge.kernel_ridge import KernelRidge
+from classifiers.interval_ridge.series import Fill, without_wraps
+from classifiers.interval_ridge.stored import arrays_of, stored_in
 
-# Training dives are copied with these shares missing. A judge serves dives up to its share of
-# gaps, learns from some of the copies, and is calibrated on the last of them.
-_COPIES = (0.0, 0.5, 0.75, 0.85)
-_JUDGES = ((0.3, [0]), (0.65, [0, 1]), (1.0, [1, 3, 2]))
-MAX_MISSING, MAX_DEAD = 0.9, 0.34  # shares of the cells, and of the channels
-_MAX_CACHED = 16
-_MAX_MODELLED = 64  # channels; the cost of filling gaps well grows with their cube
-_MOST_CLUES, _LEAST_SHARE, _TIME_BINS = 3, 0.1, 64
-
-Judge = tuple[KernelRidge, Calibration]
-Stored = TypeVar("Stored", Intervals, KernelRidge, Calibration, Autoregression)
+MAX_MISSING = 0.9  # share of the cells
+MAX_DEAD = 0.34  # share of the channels
+_MOST_JUDGES = 16  # kept for further dives with the same gaps
+_MOST_MODELLED = 64  # channels; the cost of filling gaps well grows with their cube
+_MOST_CELLS = 24_000_000  # in a judge's table of copies and features, which bounds its memory
+_MOST_HELD_OUT_CELLS = 100_000_000  # of the logs that calibrate it
+_WINDOW_REJECTION = 0.1  # times `false_rejection`: a long log's windows have many chances
+_AT_ONCE = 256  # cases
 
 
 def _balanced_order(labels: np.ndarray, generator: np.random.Generator) -> np.ndarray:
     """Cases shuffled so that every leading part is as even in its classes as can be."""
-    order, turn = generator.permutation(len(labels)), np.zeros(len(labels))
+    order = generator.permutation(len(labels))
+    turn = np.zeros(len(labels))
     for label in np.unique(labels):
         turn[labels[order] == label] = np.arange(np.sum(labels == label))
     return order[np.argsort(turn, kind="stable")]
+
+
+def _gaps_in(case: np.ndarray) -> tuple[np.ndarray, float]:
+    """Which channels are dead, and the share of the others' cells that is missing."""
+    shares = np.isnan(case).mean(axis=1)
+    is_dead = shares == 1
+    if is_dead.all():
+        return ~is_dead, 1.0
+    return is_dead, float(shares[~is_dead].mean())
 
 
 @dataclass(kw_only=True, eq=False)
 class SeriesDiagnoser(Diagnoser):
     """Kernel ridge regression on interval features, calibrated within the training dives.
 
-    `false_rejection` is the share of ordinary dives that may be judged unknown. Fitting time
-    grows with the cube of the dives, so a judge learns from at most `max_dives` dives and copies.
+    Args:
+        false_rejection: The share of ordinary dives that may be judged unknown.
+        max_dives: The most dives and copies to learn from, as fitting grows with their cube.
     """
 
     false_rejection: float = 0.05
@@ -56,114 +69,147 @@ class SeriesDiagnoser(Diagnoser):
             raise InputError(f"false_rejection must be below 1, not {self.false_rejection}")
 
     def restore(self, classes: Any, arrays: Arrays) -> Self:
-        self._judges: dict[tuple[int, bytes], Judge] = {}
         super().restore(classes, arrays)
-        if "steps" in arrays:
-            self.intervals_ = self._stored(Intervals, "")
-        self._fill = self._stored(Autoregression, "gaps.").fill if "gaps.root" in arrays else None
+        self._judges: dict[tuple[int, bytes], Judge] = {}
+        self._fill: Fill | None = None
+        if "gaps.root" in arrays:
+            self._fill = stored_in(arrays, Autoregression, "gaps.").fill
+        if "relations" in arrays:
+            self.features_ = Features.from_arrays(arrays, self.schema_)
         return self
 
-    def _stored(self, kind: type[Stored], prefix: str) -> Stored:
-        return kind(*(self.arrays_[prefix + field.name] for field in fields(kind)))
-
-    def _describe(self, X: Collection) -> np.ndarray:
-        fills = [self._fill if np.isnan(case).any() else None for case in X]
-        return np.array([*map(self.intervals_.describe, X, [self.schema_] * len(X), fills)])
-
-    def _fit(self, X: Collection, labels: np.ndarray, tracker: Tracker) -> None:
+    def _learn(self, examples: Examples, tracker: Tracker) -> None:
+        """Fit on all the examples, as cross-validation is cheap enough to calibrate on them all."""
         generator = np.random.default_rng(self.random_state)
-        kept = _balanced_order(labels, generator)[: max(self.max_dives, len(self.classes_))]
-        dives = [X[index] for index in kept]
-        self.intervals_ = Intervals.fit(dives, self.schema_)
-        self.arrays_.update(vars(self.intervals_), labels=labels[kept], order=kept)
-        for copy, share in enumerate(_COPIES):
-            some = dives[: max(self.max_dives // min(copy + 1, 3), len(self.classes_))]
-            if share:
-                some = list(remove_at_random(some, share, seed=int(generator.integers(2**31))))
-            self.arrays_[f"features{copy}"] = self._describe(some)
-        # Only now, so that the copies are bridged by straight lines: that is quicker, and as good.
-        if self.n_channels_ <= _MAX_MODELLED:
-            model = Autoregression.fit((plain(dive, self.schema_) for dive in dives), generator)
-            self.arrays_.update({f"gaps.{name}": value for name, value in vars(model).items()})
+        windows, _ = self._cut(examples)
+        windows = windows.take(_balanced_order(windows.labels, generator))
+        self._fit_features(windows, generator)
+        most = min(self.max_dives, _MOST_CELLS // len(self.features_.origins.spans))
+        copies = Copies.of(windows, self.features_, most, generator)
+        self.arrays_.update(arrays_of(copies, "copies."))
+        tracker.progress(0.4)
+
+        none_lost = np.zeros(copies.features.shape[1], bool)
+        judge, fold_machines = copies.fit_judge(0, none_lost, len(self.classes_))
+        self.arrays_.update(arrays_of(judge.machine, "judge0."))
+        self.arrays_.update(arrays_of(judge.calibration, "judge0."))
+        tracker.progress(0.8)
+
+        sizes = np.array([case.size for case in examples.X])
+        order = _balanced_order(examples.labels, generator)
+        is_chosen = np.zeros(len(examples), bool)
+        is_chosen[order] = sizes[order].cumsum() - sizes[order] < _MOST_HELD_OUT_CELLS
+        held_out = []
+        for groups, machine in fold_machines:
+            unseen = examples.take(is_chosen & np.isin(examples.groups, groups))
+            classify = functools.partial(self._probabilities_by, replace(judge, machine=machine))
+            held_out += self._held_out(unseen, classify)
+        self._calibrate(held_out)
+        tracker.progress(1.0)
+
+    def _fit_features(self, windows: Examples, generator: np.random.Generator) -> None:
+        healthy = windows.take(windows.is_healthy) if windows.is_healthy.any() else windows
+        self.features_ = Features.fit(windows.X, healthy.X, self.schema_, self._rule().window)
+        self.arrays_.update(self.features_.to_arrays())
+        usual_gaps = np.median([_gaps_in(case)[1] for case in windows.X[:_AT_ONCE]])
+        self.arrays_["usual_gaps"] = np.array([usual_gaps])
+        if self.n_channels_ <= _MOST_MODELLED:
+            dives = (without_wraps(dive[None], self.schema_)[0] for dive in windows.X)
+            model = Autoregression.fit(dives, generator)
+            self.arrays_.update(arrays_of(model, "gaps."))
             self._fill = model.fill
-        for level in range(len(_JUDGES)):
-            for part in self._fit_judge(level, np.zeros(self.n_channels_, bool)):
-                self.arrays_.update({f"judge{level}.{k}": v for k, v in vars(part).items()})
-            tracker.progress((level + 1) / len(_JUDGES))
 
-    def _fit_judge(self, level: int, dead: np.ndarray) -> Judge:
-        stored = [self.arrays_[f"features{copy}"] for copy in _JUDGES[level][1]]
-        order = self.arrays_["order"][: min(map(len, stored))].argsort()
-        copies = np.array([features[order] for features in stored])
-        copies[..., self.intervals_.origins[0] @ dead > 0] = np.nan
-        training = copies, self.arrays_["labels"][order], len(self.classes_)
-        return fit_on_copies(*training), Calibration.fit(*training)
+    def _probabilities_by(self, judge: Judge, X: Collection) -> np.ndarray:
+        parts = []
+        for first in range(0, len(X), _AT_ONCE):
+            features = self.features_.describe(X[first : first + _AT_ONCE])
+            parts.append(judge.calibration.probabilities(judge.machine.assess(features)))
+        return np.vstack(parts)
 
-    def _judge_for(self, missing: np.ndarray) -> Judge:
-        """With a dead channel, a judge is fitted afresh on the features that remain."""
-        dead: Any = missing.all(axis=1) & ~missing.all()
-        share = missing[~dead].mean()
-        level = next(level for level, (most, _) in enumerate(_JUDGES) if share <= most)
-        key = level, dead.tobytes()
+    def _judge_for(self, case: np.ndarray) -> Judge:
+        """The judge that learned from copies with such gaps. Rarer ones are fitted when needed."""
+        is_dead, gaps = _gaps_in(case)
+        usual_gaps = self.arrays_["usual_gaps"][0]
+        further_gaps = (gaps - usual_gaps) / max(1 - usual_gaps, 1e-9)
+        grade = grade_for(float(further_gaps))
+        key = grade, is_dead.tobytes()
         if key not in self._judges:
-            if len(self._judges) >= _MAX_CACHED:
+            if len(self._judges) >= _MOST_JUDGES:
                 self._judges.clear()
-            self._judges[key] = (
-                self._fit_judge(level, dead)
-                if dead.any()
-                else (
-                    self._stored(KernelRidge, f"judge{level}."),
-                    self._stored(Calibration, f"judge{level}."),
-                )
-            )
+            self._judges[key] = self._new_judge(grade, is_dead)
         return self._judges[key]
 
+    def _new_judge(self, grade: int, is_dead: np.ndarray) -> Judge:
+        prefix = f"judge{grade}."
+        if f"{prefix}points" in self.arrays_ and not is_dead.any():
+            machine = stored_in(self.arrays_, KernelRidge, prefix)
+            return Judge(machine, stored_in(self.arrays_, Calibration, prefix))
+        copies = stored_in(self.arrays_, Copies, "copies.")
+        return copies.fit_judge(grade, self.features_.needing(is_dead), len(self.classes_))[0]
+
+    def _classify(
+        self, X: Collection, features: np.ndarray, false_rejection: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities of the cases with these features, and which are unlike every class."""
+        members: dict[Judge, list[int]] = {}
+        for index, case in enumerate(X):
+            members.setdefault(self._judge_for(case), []).append(index)
+        probabilities = np.empty((len(X), len(self.classes_)))
+        is_strange = np.empty(len(X), bool)
+        for judge, own in members.items():
+            assessment = judge.machine.assess(features[own])
+            probabilities[own] = judge.calibration.probabilities(assessment)
+            limit = judge.calibration.limit(false_rejection)
+            is_strange[own] = judge.calibration.nonconformity(assessment) > limit
+        return probabilities, is_strange
+
+    def _classify_windows(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # Straight lines bridge these gaps: the autoregression would take ten times as long.
+        features = self.features_.describe(windows)
+        return self._classify(windows, features, _WINDOW_REJECTION * self.false_rejection)
+
     def _probabilities(self, X: Collection) -> np.ndarray:
-        return np.array([list(verdict.probabilities.values()) for verdict in self._verdicts(X)])
+        parts = []
+        for first in range(0, len(X), _AT_ONCE):
+            some = X[first : first + _AT_ONCE]
+            features = self.features_.describe(some, self._fill)
+            parts.append(self._classify(some, features, self.false_rejection)[0])
+        return np.vstack(parts)
 
     def _verdicts(self, X: Collection) -> list[Verdict]:
         return [self._verdict(case) for case in X]
 
     def _verdict(self, case: np.ndarray) -> Verdict:
-        missing, features, classes = np.isnan(case), self._describe([case]), self.classes_.tolist()
-        machine, calibration = self._judge_for(missing)
-        scores, measures = machine.judge(features)
-        (chances,) = calibration.probabilities(scores)
-        probabilities = dict(zip(classes, chances.tolist(), strict=True))
-        best, *others = np.argsort(-chances, kind="stable")
+        features = self.features_.describe([case], self._fill)
+        own, (is_strange,) = self._classify([case], features, self.false_rejection)
+        (chances,) = self._calibrated(own)
+        probabilities = dict(zip(self.classes_.tolist(), chances.tolist(), strict=True))
+        best = int(chances.argmax())
+        missing = np.isnan(case)
         if missing.mean() > MAX_MISSING:
             return Verdict.of(probabilities, f"{missing.mean():.0%} of the values are missing")
-        (nonconformity,) = calibration.nonconformity(
-            scores, measures, machine.share_far_out(features)
-        )
-        if nonconformity > calibration.limit(self.false_rejection):
-            reason = f"unlike every class that was trained on; the nearest is {classes[best]}"
-            return Verdict.of(probabilities, reason)
-        rival = next((other for other in others if is_normal(classes[other])), others[0])
-        clues = self._clues(machine.contributions(features[0], best, rival), case.shape[1])
-        dead = [self._channel_name(int(index)) for index in np.flatnonzero(missing.all(axis=1))]
-        notes = (f"judged without {', '.join(dead)}, which has no values",) * bool(dead)
-        return Verdict.of(probabilities, evidence=clues, notes=notes)
+        if is_strange:
+            return Verdict.of(probabilities, unlike_every_class(self.classes_[best]))
+        notes = []
+        is_dead = missing.all(axis=1)
+        if dead := [self._channel_name(index) for index in np.flatnonzero(is_dead).tolist()]:
+            notes.append(f"judged without {', '.join(dead)}, which has no values")
+        clues = self._clues_from(case, features[0], best)
+        return Verdict.of(probabilities, evidence=clues, notes=tuple(notes))
 
-    def _clues(self, contributions: np.ndarray, steps: int) -> tuple[Clue, ...]:
-        shares, spans = self.intervals_.origins
-        totals, clues = (contributions @ shares).clip(0), list[Clue]()
-        for channel in np.argsort(-totals, kind="stable")[:_MOST_CLUES]:
-            if totals[channel] <= _LEAST_SHARE * totals.sum() * bool(clues):
-                break
-            # The shortest stretch that holds most of it, each feature spread over its own span.
-            own = np.flatnonzero(shares[:, channel])
-            height = contributions[own].clip(0) * shares[own, channel] / np.diff(spans[own])[:, 0]
-            edges = (spans[own].T * _TIME_BINS).astype(int)
-            rise, fall = (np.bincount(edge, height, _TIME_BINS + 1) for edge in edges)
-            mass = np.r_[0, (rise - fall).cumsum()[:-1].clip(0).cumsum()]
-            ends = np.searchsorted(mass, mass + 0.6 * mass[-1])
-            start = np.where(ends < len(mass), ends - np.arange(len(mass)), np.inf).argmin()
-            span = np.array([[start, ends[start]]]) / _TIME_BINS
-            (first,), (end,) = self.intervals_.rows_of(span, steps)
-            share = float(totals[channel] / totals.sum())
-            clues.append(Clue(self._channel_name(channel), int(first), int(end), share))
-        return tuple(clues)
+    def _clues(self, case: np.ndarray, label: int) -> tuple[Clue, ...]:
+        return self._clues_from(case, self.features_.describe([case])[0], label)
+
+    def _clues_from(self, case: np.ndarray, features: np.ndarray, label: int) -> tuple[Clue, ...]:
+        """What speaks for the label against normal, or else against the next best class."""
+        machine = self._judge_for(case).machine
+        rivals = self._rule().is_normal
+        if rivals[label] or not rivals.any():
+            rivals = np.arange(len(rivals)) != label
+        (scores,) = machine.assess(features[None]).scores
+        rival = int(np.where(rivals, scores, -np.inf).argmax())
+        contributions = machine.contributions(features, label, rival)
+        return clues_of(contributions, self.features_, case.shape[1], self._channel_name)
 
     def _spare_channels(self) -> int:
         return int(MAX_DEAD * self.n_channels_)

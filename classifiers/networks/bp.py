@@ -13,7 +13,15 @@ from auv_envs.training.tracker import Tracker
 
 @dataclass(kw_only=True, eq=False)
 class BP(RowDiagnoser):
-    """
+    """A perceptron with two hidden layers, which classifies each row.
+
+    Args:
+        width: The units in each hidden layer.
+        updates: The number of batches to train on.
+        batch_size: Rows in a batch.
+        learning_rate: Adam's, at the start. It falls along a cosine.
+        device: To train on. Verdicts always come from the CPU.
+
     >>> X = np.array([[[0.0]], [[1.0]]])
     >>> BP(updates=50).fit(X, ["low", "high"]).predict(X).tolist()
     ['low', 'high']
@@ -32,13 +40,15 @@ class BP(RowDiagnoser):
 
         with seeded(self.random_state):
             network = nn.Sequential(
-                *(nn.Linear(rows.shape[1], self.width), nn.ReLU()),
-                *(nn.Linear(self.width, self.width), nn.ReLU()),
+                nn.Linear(rows.shape[1], self.width),
+                nn.ReLU(),
+                nn.Linear(self.width, self.width),
+                nn.ReLU(),
                 nn.Linear(self.width, len(self.classes_)),
             )
             train_network(
                 network,
-                rows,
+                lambda batch: rows[batch],
                 labels,
                 self.updates,
                 self.batch_size,

@@ -2,8 +2,8 @@
 
 import abc
 import math
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -13,56 +13,48 @@ from auv_envs.data.cases import Collection
 from auv_envs.data.schema import HAIZHE
 from auv_envs.data.transforms.scaling import Scaler
 from auv_envs.diagnosis.diagnoser import Diagnoser
+from auv_envs.diagnosis.verdicts import Verdict
 from auv_envs.errors import InputError
+from auv_envs.training.estimator import Arrays
 from auv_envs.training.perceptron import softmax
 from auv_envs.training.seeding import seeded
 from auv_envs.training.tracker import Tracker
+from classifiers.networks.layers import folded
 from classifiers.networks.supervised import train_network
 
 PAPER_CHANNELS = ("depth", "press", "roll", "pitch", "yaw", "w_row", "w_pitch", "w_yaw")
 _PREFIX = "network."
+_LATEST_START = 0.25  # share of a short dive that a training window may leave out
+_AT_ONCE = 16  # cases, whose activations stay in the cache
+# For the windows of a long log, which average out the noise of a single small imputation.
+_QUICK_IMPUTATION = {"n_imputations": 1, "n_estimators": 25}
 
 
-def same_convolution(inputs: int, outputs: int, kernel: int, groups: int = 1) -> nn.Sequential:
-    """A convolution along time that keeps the length, then batch normalisation.
-
-    It is two-dimensional with a height of one: only then does PyTorch use its fast
-    channels-last kernels. An even kernel takes its extra zero on the right.
-    """
-    return nn.Sequential(
-        nn.Identity() if kernel % 2 else nn.ZeroPad2d((0, 1, 0, 0)),
-        nn.Conv2d(inputs, outputs, (1, kernel), padding=(0, (kernel - 1) // 2), groups=groups),
-        nn.BatchNorm2d(outputs),
-    )
-
-
-def _folded(network: nn.Module) -> nn.Module:
-    """The network with each normalisation folded into the convolution before it."""
-    for block in list(network.modules()):
-        if isinstance(block, nn.Sequential) and isinstance(block[-1], nn.BatchNorm2d):
-            convolution, normalisation = cast(Any, block)[1:]
-            block[1] = nn.utils.fuse_conv_bn_eval(convolution, normalisation)
-            del block[2]
-    return network
-
-
-class _MeanOverTime(nn.Module):
-    def forward(self, series: torch.Tensor) -> torch.Tensor:
-        # Unlike AdaptiveAvgPool2d, this passes its gradient back in the channels-last layout.
-        return series.permute(0, 2, 3, 1).flatten(1, 2).mean(dim=1)
-
-
-def pooled_head(features: int, classes: int) -> list[nn.Module]:
-    return [_MeanOverTime(), nn.Linear(features, classes)]
+def _as_images(scores: np.ndarray) -> np.ndarray:
+    """From (cases, length, channels) to (cases, channels, 1, length), channels-last in memory."""
+    return scores[:, None].transpose(0, 3, 1, 2)
 
 
 @dataclass(kw_only=True, eq=False)
 class ConvolutionalDiagnoser(Diagnoser):
-    """Cuts a dive to `length` steps, fills gaps by RF-MICE, pads with the last row, and scales.
+    """Cuts a dive to `length` rows, fills gaps by RF-MICE, pads with the last row, and scales.
 
-    `channels` names the inputs. By default they are the paper's eight for Haizhe's logs, and
-    all channels otherwise. Training runs for `epochs`, or `max_updates` if that comes first.
+    In training, each window starts at a row that is drawn afresh. A dive much longer than
+    `length` is judged by all its windows together.
+
+    Args:
+        length: The rows that the network reads at once.
+        channels: The names of its inputs. By default they are the paper's eight for Haizhe's
+            logs, and all channels otherwise.
+        epochs: Passes over the training rows.
+        max_updates: Ends the training sooner, on large data.
+        batch_size: Windows in an update.
+        learning_rate: Adam's, at the start. It falls along a cosine.
+        bfloat16: Whether to train in bfloat16 on a CPU that has it.
+        device: To train on. Verdicts always come from the CPU.
     """
+
+    learns_from_any_length = True
 
     length: int = 196
     channels: list[str] | None = None
@@ -70,10 +62,8 @@ class ConvolutionalDiagnoser(Diagnoser):
     max_updates: int = 6000
     batch_size: int = 16
     learning_rate: float = 0.001
-    bfloat16: bool = True  # for training, on a CPU that has it
-    device: str = "cpu"  # to train on; verdicts always come from the CPU
-
-    _network = cast(nn.Module | None, None)  # built from `arrays_` when first needed
+    bfloat16: bool = True
+    device: str = "cpu"
 
     @abc.abstractmethod
     def _layers(self, channels: int, classes: int) -> list[nn.Module]:
@@ -88,49 +78,72 @@ class ConvolutionalDiagnoser(Diagnoser):
             return self.schema_.indices(PAPER_CHANNELS)
         return super()._needed_channels()
 
-    def _rows_read(self, steps: int) -> int:
-        return min(steps, self.length)
+    def _window_for(self, rows: int) -> int:
+        return min(super()._window_for(rows), self.length)
 
-    def _series(self, X: Collection) -> np.ndarray:
-        """An array (cases, length, channels), in which only an empty channel is still NaN."""
-        needed = self._needed_channels()
-        dives: Any = [case[needed, : self.length] for case in X]
-        if any(np.isnan(dive).any() for dive in dives):
-            from classifiers.imputation.rf_mice import RFMICE
+    def restore(self, classes: Any, arrays: Arrays) -> Self:
+        self._network: nn.Module | None = None  # built from `arrays_` when first needed
+        return super().restore(classes, arrays)
 
-            dives = RFMICE(random_state=self.random_state, fill_value=None).transform(dives)
-        steps = np.arange(self.length)
-        return np.stack([dive.take(steps, axis=1, mode="clip").T for dive in dives])
+    def _filled(self, pieces: list[np.ndarray], is_quick: bool) -> Collection:
+        """The (channels, steps) pieces, in which only an empty channel is still NaN."""
+        if not any(np.isnan(piece).any() for piece in pieces):
+            return pieces
+        from classifiers.imputation.rf_mice import RFMICE
 
-    def _inputs(self, series: np.ndarray) -> np.ndarray:
-        scaled = Scaler(self.arrays_["mean"], self.arrays_["scale"])(series)
-        return scaled[:, None].transpose(0, 3, 1, 2)  # channels-last in memory
+        imputer = RFMICE(random_state=self.random_state, fill_value=None)
+        if is_quick:
+            imputer.set_params(**_QUICK_IMPUTATION)
+        return imputer.transform(pieces)
+
+    def _training_rows(self, case: np.ndarray) -> np.ndarray:
+        """A whole case as (steps, channels), filled in pieces of about `length` rows."""
+        count = max(round(case.shape[1] / self.length), 1)
+        pieces = np.array_split(case[self._needed_channels()], count, axis=1)
+        return np.hstack(list(self._filled(pieces, is_quick=count > 1))).T
 
     def _new_network(self) -> nn.Module:
         layers = self._layers(len(self._needed_channels()), len(self.classes_))
         return nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def updates_for(self, cases: int) -> int:
-        return min(self.epochs * math.ceil(cases / self.batch_size), self.max_updates)
+    def updates_for(self, windows: int) -> int:
+        """The length of a training on data that holds so many windows."""
+        return min(self.epochs * math.ceil(windows / self.batch_size), self.max_updates)
 
     def _fit(self, X: Collection, labels: np.ndarray, tracker: Tracker) -> None:
-        series = self._series(X)
-        self.arrays_.update(vars(Scaler.fit(series)))
+        rows = np.vstack([self._training_rows(case) for case in X])
+        scaler = Scaler.fit(rows)
+        self.arrays_.update(vars(scaler))
+        rows = scaler(rows)
+
+        window = self._rule().window
+        steps = np.array([case.shape[1] for case in X])
+        first_rows = steps.cumsum() - steps
+        is_short = np.array([self._is_judged_whole(case) for case in X])
+        latest_starts = np.where(is_short, (_LATEST_START * steps).astype(int), steps - window)
+        rows_read = np.where(is_short, self.length, window)
+        cases = np.arange(len(X)).repeat(np.maximum(steps // window, 1))  # one for each window
+        generator = np.random.default_rng(self.random_state)
+
+        def draw(batch: np.ndarray) -> np.ndarray:
+            chosen = cases[batch, None]
+            starts = generator.integers(latest_starts[chosen] + 1)
+            last_rows = np.minimum(starts + rows_read[chosen], steps[chosen]) - 1
+            padded = np.minimum(starts + np.arange(self.length), last_rows)
+            return _as_images(rows[first_rows[chosen] + padded])
 
         def export() -> None:
-            state = network.state_dict()
-            self.arrays_.update(
-                {_PREFIX + name: state[name].cpu().numpy().copy() for name in state}
-            )
+            for name, values in network.state_dict().items():
+                self.arrays_[_PREFIX + name] = values.cpu().numpy().copy()
             self._network = None
 
         with seeded(self.random_state):
             network = self._new_network()
             train_network(
                 network,
-                self._inputs(series),
-                labels,
-                self.updates_for(len(X)),
+                draw,
+                labels[cases],
+                self.updates_for(len(cases)),
                 self.batch_size,
                 self.learning_rate,
                 tracker,
@@ -138,10 +151,6 @@ class ConvolutionalDiagnoser(Diagnoser):
                 self.device,
                 self.bfloat16,
             )
-
-    def restore(self, classes: Any, arrays: Any) -> Any:
-        self._network = None
-        return super().restore(classes, arrays)
 
     @property
     def network_(self) -> nn.Module:
@@ -154,10 +163,28 @@ class ConvolutionalDiagnoser(Diagnoser):
         )
         return network.eval()
 
-    def _probabilities(self, X: Collection) -> np.ndarray:
+    def _classify(self, X: Collection, is_quick: bool) -> np.ndarray:
         if self._network is None:
-            self._network = _folded(self.network_)
-        inputs = torch.from_numpy(self._inputs(self._series(X)))
+            self._network = folded(self.network_)
+        needed = self._needed_channels()
+        dives = self._filled([case[needed, : self.length] for case in X], is_quick)
+        padded = [dive.take(np.arange(self.length), axis=1, mode="clip").T for dive in dives]
+        scaler = Scaler(self.arrays_["mean"], self.arrays_["scale"])
+        inputs = torch.from_numpy(_as_images(scaler(np.array(padded))))
         with torch.inference_mode():
-            scores = [self._network(inputs[at : at + 16]).numpy() for at in range(0, len(X), 16)]
+            scores = [self._network(batch).numpy() for batch in inputs.split(_AT_ONCE)]
         return softmax(np.concatenate(scores, dtype=np.float64))
+
+    def _probabilities(self, X: Collection) -> np.ndarray:
+        return self._classify(X, is_quick=False)
+
+    def _classify_windows(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self._classify(windows, is_quick=True), np.zeros(len(windows), bool)
+
+    def _verdicts(self, X: Collection) -> list[Verdict]:
+        verdicts = super()._verdicts(X)
+        for index, case in enumerate(X):
+            if self.length < 0.95 * case.shape[1]:
+                note = f"this model reads the first {self.length} of the {case.shape[1]} rows"
+                verdicts[index] = replace(verdicts[index], notes=(note,))
+        return verdicts

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from classifiers.networks.convolutional import ConvolutionalDiagnoser, pooled_head, same_convolution
+from classifiers.networks.convolutional import ConvolutionalDiagnoser
+from classifiers.networks.layers import pooled_head, same_convolution
 
 _KERNELS = (8, 5, 3)
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from torch import nn
 
-from classifiers.networks.convolutional import ConvolutionalDiagnoser, pooled_head, same_convolution
+from classifiers.networks.convolutional import ConvolutionalDiagnoser
+from classifiers.networks.layers import pooled_head, same_convolution
 
 
 @dataclass(kw_only=True, eq=False)
