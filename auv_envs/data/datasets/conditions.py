@@ -1,50 +1,85 @@
 """Harder conditions to score a model under, each written as `KIND=VALUE[:CHANNEL,...]`."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from auv_envs.data.cases import Cases
 from auv_envs.data.datasets.catalogue import load_dataset
+from auv_envs.data.datasets.splits import scored_part
 from auv_envs.data.transforms.gaps import remove_at_random
 from auv_envs.data.transforms.resampling import resample
 from auv_envs.errors import InputError
 
-FORMS = (
-    "missing=RATE, bursts=RATE, rows=RATE, dead=any, dead=A,B, first=SECONDS, rate=HZ, data=DATA"
+_FORMS = (
+    "missing=RATE, bursts=RATE, rows=RATE, dead=any, dead=A,B, first=SECONDS, shift=SECONDS, "
+    "rate=HZ, data=DATA"
 )
+_GAP_PATTERNS = {"missing": "cells", "bursts": "bursts", "rows": "rows"}
 
 
 def under(condition: str, cases: Cases, seed: int = 0) -> Cases:
-    """The cases with gaps, cut short or sampled more slowly, or another data set's test part."""
+    """The cases with gaps, cut at either end or sampled more slowly, or another data set's."""
     kind, _, value = condition.partition("=")
-    schema, rate = cases.schema, cases.schema.rate or 1.0
     if kind == "data":
-        dataset = load_dataset(value, vehicle=schema.vehicle, schema=schema.logged)
-        return dataset.test if dataset.has_test else dataset.train
+        dataset = load_dataset(value, vehicle=cases.schema.vehicle, schema=cases.schema.logged)
+        return scored_part(dataset)
     if kind == "dead":
-        generator, X = np.random.default_rng(seed), [case.copy() for case in cases.X]
-        for case in X:
-            is_any = value == "any"
-            case[generator.integers(len(case)) if is_any else _named(value, cases)] = np.nan
-        return replace(cases, X=X)
+        return _with_dead_channels(cases, value, seed)
     text, _, names = value.partition(":")
     try:
         amount = float(text)
     except ValueError:
-        amount = np.nan
-    if kind in ("missing", "bursts", "rows") and not np.isnan(amount):
-        pattern, channels = kind.replace("missing", "cells"), _named(names, cases) or None
-        return replace(cases, X=remove_at_random(cases.X, amount, channels, seed, pattern))
-    if kind == "first" and 0 < amount < np.inf:
-        return replace(cases, X=[case[:, : max(round(amount * rate), 1)] for case in cases.X])
-    if kind == "rate" and 0 < amount <= rate and cases.X[0].shape[1] > rate / amount + 1:
-        kept = (np.arange(0, case.shape[1], rate / amount).astype(int) for case in cases.X)
-        pairs = zip(cases.X, kept, strict=True)
-        X = [resample(case[:, at], at / rate, rate, schema.periods) for case, at in pairs]
+        amount = math.nan
+    rate = cases.schema.rate or 1.0
+    shortest = min(case.shape[1] for case in cases.X)
+    if kind in _GAP_PATTERNS and not math.isnan(amount):
+        channels = _indices(names, cases) or None
+        X = remove_at_random(cases.X, amount, channels, seed, _GAP_PATTERNS[kind])
         return replace(cases, X=X)
-    raise InputError(f"cannot score these cases under {condition!r}; the forms are {FORMS}")
+    if kind == "first" and 0 < amount < math.inf:
+        return _cut(cases, 0, max(round(amount * rate), 1))
+    if kind == "shift" and 0 <= amount < math.inf:
+        if round(amount * rate) >= shortest:
+            raise InputError(f"{condition} leaves nothing of a case of {shortest / rate:g} s")
+        return _cut(cases, round(amount * rate), max(case.shape[1] for case in cases.X))
+    if kind == "rate" and 0 < amount <= rate and shortest > rate / amount + 1:
+        return _sampled_at(cases, amount)
+    raise InputError(f"cannot score these cases under {condition!r}; the forms are {_FORMS}")
 
 
-def _named(names: str, cases: Cases) -> list[int]:
+def _indices(names: str, cases: Cases) -> list[int]:
     return cases.schema.indices(name.strip() for name in names.split(",") if name.strip())
+
+
+def _with_dead_channels(cases: Cases, names: str, seed: int) -> Cases:
+    generator = np.random.default_rng(seed)
+    X = [case.copy() for case in cases.X]
+    for case in X:
+        dead = generator.integers(len(case)) if names == "any" else _indices(names, cases)
+        case[dead] = np.nan
+    return replace(cases, X=X)
+
+
+def _cut(cases: Cases, first: int, end: int) -> Cases:
+    """The rows from `first` up to `end` of each case, with its labelled stretches cut alike."""
+    X = [case[:, first:end] for case in cases.X]
+    if cases.spans is None:
+        return replace(cases, X=X)
+    spans = []
+    for own in cases.spans:
+        kept = [(start, stop, label) for start, stop, label in own if start < end and stop > first]
+        spans.append(
+            [(max(start - first, 0), min(stop, end) - first, label) for start, stop, label in kept]
+        )
+    return replace(cases, X=X, spans=spans)
+
+
+def _sampled_at(cases: Cases, slower_rate: float) -> Cases:
+    """What the reader would make of the same dives, had they been logged at that rate."""
+    rate, X = cases.schema.rate or 1.0, []
+    for case in cases.X:
+        kept = np.arange(0, case.shape[1], rate / slower_rate).astype(int)
+        X.append(resample(case[:, kept], kept / rate, rate, cases.schema.periods))
+    return replace(cases, X=X)
