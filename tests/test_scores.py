@@ -4,9 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
+from sklearn.calibration import calibration_curve
 
-from auv_envs.evaluation import Scores
-from auv_envs.evaluation.statistics import mean_interval, paired_p_values, wilson_interval
+from auv_envs.data import Dataset
+from auv_envs.evaluation import Run, Scores, compare
+from auv_envs.evaluation.statistics import (
+    calibration_error,
+    mean_interval,
+    paired_p_values,
+    wilson_interval,
+)
 
 labels = st.sampled_from(["Normal", "bent", "lost", "stuck"])
 
@@ -62,3 +69,23 @@ def test_the_paired_test_is_mcnemars_for_single_answers(wins, losses):
     )
     exact = stats.binomtest(wins, wins + losses).pvalue if wins else 1
     assert paired_p_values(scores)[0, 1] == pytest.approx(exact, abs=0.01)
+
+
+def test_the_calibration_error_weighs_the_bins_of_scikit_learns_curve():
+    generator = np.random.default_rng(0)
+    confidence = generator.uniform(0.2, 1, 500)
+    right = generator.random(500) < confidence**2
+    accuracy, mean_confidence = calibration_curve(right, confidence, n_bins=10)
+    counts = np.histogram(confidence, np.linspace(0.2, 1, 9))[0]
+    expected = np.average(np.abs(accuracy - mean_confidence), weights=counts)
+    assert calibration_error(confidence, right) == pytest.approx(expected)
+    assert expected > 0.1
+
+
+def test_a_comparison_reports_the_calibration_error_of_its_test_cases(tmp_path):
+    X = np.random.default_rng(0).normal(size=(48, 1, 8))
+    data = Dataset.from_arrays(X[:40], ["a"] * 30 + ["b"] * 10, X[40:], ["a"] * 2 + ["b"] * 6)
+    result = compare(["majority"], data, tmp_path, repeats=1, baselines=False)
+    confidence = Run.load(result.fits["majority"][0].folder).model.predict_proba(X[40:])[0, 0]
+    assert confidence > 0.6
+    assert result.rows[0]["calibration_error"] == pytest.approx(confidence - 2 / 8)

@@ -40,7 +40,7 @@ def _cache_folder() -> Path | None:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls."""
+    """Compile a function that Python calls. Module constants are fixed at the first compile."""
     folder = _cache_folder()
     if folder is None:
         return cast(Function, _compile(function))

@@ -15,7 +15,13 @@ def _ratio(part: Any, whole: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Rows of `confusion` are true classes. Rejected cases count under their best class."""
+    """Accuracy, precision, recall and F1, overall and for each class.
+
+    Args:
+        classes: The labels of the rows and columns.
+        confusion: Counts of cases, with a row for each true class.
+        rejected: How many cases were judged unknown. They count under their best class.
+    """
 
     classes: tuple[Any, ...]
     confusion: np.ndarray
@@ -23,6 +29,7 @@ class Scores:
 
     @staticmethod
     def of(truth: Any, predicted: Any, classes: Sequence[Any] = (), rejected: int = 0) -> "Scores":
+        """From each case's true and predicted label. `classes` come first, in their order."""
         truth, predicted = np.asarray(truth).tolist(), np.asarray(predicted).tolist()
         classes = (*classes, *sorted({*truth, *predicted} - set(classes)))
         index = {label: position for position, label in enumerate(classes)}

@@ -54,6 +54,14 @@ class Parameters:
 
 @dataclasses.dataclass(kw_only=True, eq=False)
 class Estimator(Parameters):
+    """The base of everything that is fitted on (channels, steps) cases.
+
+    Args:
+        schema: What the channels mean. DataFrames decide it themselves, and a fit keeps the one
+            that it used in `schema_`.
+        random_state: The same seed gives the same fit.
+    """
+
     schema: Schema | None = dataclasses.field(default=None, repr=False)
     random_state: int | None = 0
 

@@ -19,6 +19,7 @@ def export_layers(modules: Iterable[Any]) -> dict[str, np.ndarray]:
 
 
 def forward(arrays: Arrays, rows: np.ndarray) -> np.ndarray:
+    """The network's outputs for some rows, from the arrays that `export_layers` gives."""
     for index in range(sum(name.startswith("weight") for name in arrays)):
         if index:
             np.maximum(rows, 0, out=rows)

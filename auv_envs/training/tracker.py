@@ -12,6 +12,7 @@ import numpy as np
 REPORTS = 100  # times that a training logs its scalars
 CHECKPOINTS = 10  # times that it is validated
 REWARD = "rollout/ep_rew_mean"  # Stable-Baselines3's tag, so that stock runs overlay ours
+LOSS = "train/loss"
 
 
 class Tracker:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from auv_envs.evaluation.metrics import Scores
 from auv_envs.evaluation.statistics import mean_interval
-from auv_envs.training.tracker import REWARD
+from auv_envs.training.tracker import LOSS, REWARD
 
 Curve = Sequence[Sequence[float]]  # (step, value) pairs
 
@@ -23,7 +23,9 @@ def literal(text: Any) -> str:
 
 
 def colour(index: int) -> Any:
-    return colormaps["tab20"](2 * index % 20 + index // 10 % 2)
+    """Ten strong colours, and then their pale versions."""
+    turn, hue = divmod(index, 10)
+    return colormaps["tab20"](2 * hue + turn % 2)
 
 
 def panels(
@@ -96,18 +98,17 @@ def draw_curves(axis: Axes, curves: Mapping[str, Sequence[Curve]]) -> None:
 
 def curves_figure(histories: Mapping[str, Sequence[Mapping[str, Curve]]]) -> Figure | None:
     """The agents' reward, and the networks' loss, from each fit's logged scalars."""
+    rewards, losses = {}, {}
+    for name, fits in histories.items():
+        if all(REWARD in fit for fit in fits):
+            rewards[name] = [fit[REWARD] for fit in fits]
+        elif all(LOSS in fit for fit in fits):
+            losses[name] = [fit[LOSS] for fit in fits]
     drawn = []
-    for tag, x, y in (
-        (REWARD, "environment steps", "reward per training episode"),
-        ("train/loss", "updates", "training loss"),
-    ):
-        curves = {
-            name: [fit[tag] for fit in fits]
-            for name, fits in histories.items()
-            if all(tag in fit and (REWARD in fit) == (tag == REWARD) for fit in fits)
-        }
-        if curves:
-            drawn.append((curves, x, y))
+    if rewards:
+        drawn.append((rewards, "environment steps", "reward per training episode"))
+    if losses:
+        drawn.append((losses, "updates", "training loss"))
     if not drawn:
         return None
     figure, axes = panels(len(drawn), size=(6, 3.6))

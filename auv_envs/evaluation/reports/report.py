@@ -3,6 +3,7 @@
 import base64
 import csv
 import io
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,7 +33,7 @@ class Table:
         ]
 
     def _show(self, column: str, value: Any) -> str:
-        if value is None or value != value:
+        if value is None or (isinstance(value, float) and math.isnan(value)):
             return "–"
         specification = self.formats.get(column, ".1%")
         if isinstance(value, tuple):
@@ -71,6 +72,8 @@ class Picture:
 
 @dataclass
 class Report:
+    """A page of paragraphs, tables and pictures, in the order of `blocks`."""
+
     title: str
     blocks: list[str | Table | Picture] = field(default_factory=list)
     results: Any = None  # stored in the JSON file beside the tables
