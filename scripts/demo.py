@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Option
 
 from auvdiag_cli import options, output
-from auvdiag_cli.verdict_text import describe
 
 MISSING = 0.2
 
@@ -21,8 +20,10 @@ def demo(
 ) -> None:
     """Train and score auto, DQN-D and MC-FCNN on simulated dives, and diagnose a log with gaps."""
     from auv_envs.data import load_dataset, remove_at_random, write_log
+    from auv_envs.diagnosis.verdict_text import describe
     from auv_envs.evaluation import Run
-    from auv_envs.evaluation.comparison import compare, entrants_with
+    from auv_envs.evaluation.comparison import compare
+    from auv_envs.evaluation.entrants import entrants_with
     from auv_envs.evaluation.reports.summaries import comparison_report
 
     names = ["mc-fcnn", "dqn-d", "auto"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from auvdiag_cli import demo, diagnose, output, policy, reproduce, train
+from auvdiag_cli import demo, diagnose, inspect, output, plot, policy, reproduce, simulate, train
 
 app = typer.Typer(
     help="Tell what is wrong with an autonomous underwater vehicle.",
@@ -17,15 +17,16 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
-    train.simulate,
+    simulate.simulate,
     train.train,
     train.evaluate,
     train.compare,
     diagnose.diagnose,
     diagnose.monitor,
     reproduce.reproduce,
-    diagnose.plot,
-    train.vehicle,
+    inspect.inspect,
+    plot.plot,
+    simulate.vehicle,
     train.models,
 ):
     app.command()(command)

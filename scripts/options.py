@@ -7,14 +7,23 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-Data = Annotated[
-    str,
+_DATA = Option(
+    "--data",
+    metavar="DATA",
+    help="xrudder-paper, xrudder-sea, xrudder-shifted, a folder for each class, or a labels table.",
+)
+Data = Annotated[str, _DATA]
+OptionalData = Annotated[str | None, _DATA]
+Healthy = Annotated[
+    str | None,
     Option(
-        "--data",
         metavar="DATA",
-        help="xrudder-paper, xrudder-sea, xrudder-shifted, "
-        "a folder of <class>/*.csv, or a labels table.",
+        help="One long log, a folder of dives, or labelled data, whose normal parts are used.",
     ),
+]
+SensorsFile = Annotated[
+    Path | None,
+    Option("--sensors", metavar="FILE", help="A TOML file that says what the channels are."),
 ]
 Dives = Annotated[int | None, Option(min=1, help="Simulate this many dives, not the usual number.")]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder that train wrote.")]
@@ -27,9 +36,9 @@ Settings = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run that is already there.")]
-Workers = Annotated[int | None, Option(min=1, help="Fits to run at once [all cores].")]
+Workers = Annotated[int | None, Option(min=1, help="Processes to use [one a core].")]
 Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run the fits on this Dask scheduler's workers.")
+    str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler's workers.")
 ]
 Device = Annotated[str | None, Option(metavar="NAME", help="Where networks train, such as cuda.")]
 Channels = Annotated[str, Option(metavar="A,B", help="The columns to learn from.")]
@@ -46,7 +55,7 @@ Conditions = Annotated[
         "--under",
         metavar="CONDITION",
         help="missing=RATE[:A,B], bursts=RATE, rows=RATE, dead=A,B, dead=any, first=SECONDS, "
-        "rate=HZ, or for compare data=DATA; repeatable.",
+        "shift=SECONDS, rate=HZ, or for compare data=DATA; repeatable.",
     ),
 ]
 
@@ -84,12 +93,30 @@ def dialect(columns: list[str] | None, degrees: str) -> dict[str, Any]:
     return {"columns": _pairs("--column", columns), "degrees": names(degrees)}
 
 
-def on_device(models: Iterable[str], device: str | None) -> dict[str, Any]:
+def reading(
+    sensors: Path | None,
+    channels: str,
+    columns: list[str] | None,
+    degrees: str,
+    dives: int | None,
+    vehicle: Path | None,
+) -> dict[str, Any]:
+    """The options that say how to read data, as the keywords of `load_dataset`."""
+    return {
+        "sensors": sensors,
+        "channels": names(channels),
+        "dives": dives,
+        "vehicle": vehicle,
+        **dialect(columns, degrees),
+    }
+
+
+def on_device(models: Iterable[str], device: str | None, healthy: bool = False) -> dict[str, Any]:
     """`--device` as a setting of those models that train a network."""
-    from auv_envs.evaluation import make_model
+    from auv_envs.evaluation.entrants import model_named
 
     return {
         f"{name}.device": device
         for name in models
-        if device and "device" in make_model(name).get_params()
+        if device and "device" in model_named(name, healthy).get_params()
     }

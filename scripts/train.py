@@ -1,43 +1,20 @@
 """The commands that make and score diagnosers."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option, echo
+from typer import Argument, Option
 
 from auvdiag_cli import options, output
 
 
-def simulate(
-    out: Annotated[Path, Option(metavar="DIR", help="Gets one folder of logs per class.")],
-    data: Annotated[str, Option(metavar="NAME", help="The data set to imitate.")] = "xrudder-sea",
-    dives: Annotated[int, Option(min=1, help="The nine classes take turns.")] = 90,
-    vehicle: options.VehicleFile = None,
-    seed: options.Seed = 0,
-    as_json: options.AsJson = False,
-) -> None:
-    """Write labelled logs of simulated dives."""
-    from auv_envs.data.datasets.folders import write_folder
-    from auv_envs.data.datasets.simulated import fresh_dives
-    from auv_envs.vehicle.description import Vehicle
-
-    with output.progress_bar(f"Simulating {data}") as on_progress:
-        cases = fresh_dives(data, Vehicle.load(vehicle), dives, seed)
-        paths = write_folder(cases, out, on_progress)
-    if len(cases) < dives:
-        output.tell(f"{data} has only {len(cases)} different dives")
-    if not as_json:
-        return output.say(f"Wrote {len(paths)} logs to {out}")
-    for path, label in zip(paths, cases.y, strict=True):
-        output.emit({"file": str(path), "label": label})
-    return None
-
-
 def train(
     model: Annotated[str, Argument(help="A name from `auvdiag models`.")],
-    data: options.Data,
     out: Annotated[Path, Option(metavar="RUN", help="The folder to save the run in.")],
+    data: options.OptionalData = None,
+    healthy: options.Healthy = None,
     holdout: Annotated[float | None, Option(help="Share of the dives to keep unseen.")] = None,
+    sensors: options.SensorsFile = None,
     channels: options.Channels = "",
     columns: options.Columns = None,
     degrees: options.Degrees = "",
@@ -49,20 +26,27 @@ def train(
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Fit a model on the training part of the data, and save it as a run."""
+    """Fit a model on labelled data or on healthy logs alone, and save it as a run."""
+    from auv_envs import InputError
     from auv_envs.data import load_dataset
     from auv_envs.evaluation import harness
     from auv_envs.evaluation.reports.summaries import score_table
 
-    with output.progress_bar(f"Training {model} on {data}") as on_progress:
-        reading = {"channels": options.names(channels), **options.dialect(columns, degrees)}
-        dataset = load_dataset(data, vehicle=vehicle, dives=dives, **reading)
-        place = {"device": device} if options.on_device([model], device) else {}
+    source = healthy or data
+    if source is None or (healthy and data):
+        raise InputError("give either --data with labelled faults, or --healthy without them")
+    parameters = options.parse_settings(settings)
+    if options.on_device([model], device, bool(healthy)):
+        parameters["device"] = device
+    reading = options.reading(sensors, channels, columns, degrees, dives, vehicle)
+    load = harness.healthy_data if healthy else load_dataset
+    with output.progress_bar(f"Training {model} on {source}") as on_progress:
         run = harness.train(
             model,
-            dataset,
+            load(source, **reading),
             out,
-            parameters=options.parse_settings(settings) | place,
+            healthy=bool(healthy),
+            parameters=parameters,
             holdout=holdout,
             seed=seed,
             overwrite=overwrite,
@@ -70,11 +54,16 @@ def train(
         )
     if as_json:
         output.emit({"model": model, "run": str(out), **run.metrics})
-    elif run.metrics["scored_on"] == "held-out":
-        title = f"{model} on the held-out part of {data}"
-        output.show_table(score_table(title, run.metrics, dataset.shares_dives))
     else:
-        output.say("Every dive was trained on. To see how good it is, use --holdout or compare.")
+        for note in run.metrics["notes"]:
+            output.say(note)
+        if run.metrics["scored_on"] == "held-out":
+            title = f"{model} on the held-out part of {source}"
+            output.show_table(score_table(title, run.metrics, run.metrics["shares_dives"]))
+        else:
+            output.say(
+                "Every dive was trained on. To see how good it is, use --holdout or compare."
+            )
     output.tell(f"Saved {out}")
 
 
@@ -84,11 +73,14 @@ def evaluate(
     missing: Annotated[float, Option(metavar="RATE", help="Share of cells to remove.")] = 0.0,
     missing_in: Annotated[str, Option(metavar="A,B", help="Channels to lose them [all].")] = "",
     conditions: options.Conditions = None,
+    sensors: options.SensorsFile = None,
     columns: options.Columns = None,
     degrees: options.Degrees = "",
     dives: options.Dives = None,
     vehicle: options.VehicleFile = None,
     seed: options.Seed = 0,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Score a run on the test part, or on a folder's dives that it never saw."""
@@ -97,7 +89,7 @@ def evaluate(
     from auv_envs.evaluation.reports.summaries import score_table
 
     loaded = Run.load(run).reading(**options.dialect(columns, degrees))
-    with output.progress_bar(f"Scoring {loaded.name} on {data}"):
+    with output.progress_bar(f"Scoring {loaded.name} on {data}") as on_progress:
         schema = loaded.schema.logged
         dataset = load_dataset(data, vehicle=vehicle or schema.vehicle, dives=dives, schema=schema)
         scores = harness.evaluate(
@@ -107,33 +99,43 @@ def evaluate(
             missing_in=options.names(missing_in),
             conditions=conditions or (),
             seed=seed,
+            workers=workers,
+            scheduler=scheduler,
+            on_progress=on_progress,
         )
     if as_json:
         context = {"data": data, "missing": missing, "shares_dives": dataset.shares_dives}
         output.emit({"model": loaded.name, **context, **scores.to_dict()})
-    else:
-        title = ", ".join(
-            [
-                f"{loaded.name} on {data}",
-                *[f"{missing:.0%} missing"] * bool(missing),
-                *(conditions or ()),
-            ]
-        )
-        output.show_table(score_table(title, scores.to_dict(), dataset.shares_dives))
+        return
+    title = [f"{loaded.name} on {data}"]
+    if missing:
+        title.append(f"{missing:.0%} missing")
+    title += conditions or []
+    output.show_table(score_table(", ".join(title), scores.to_dict(), dataset.shares_dives))
 
 
 def compare(
     models: Annotated[list[str], Argument(metavar="MODEL...", help="Names from `auvdiag models`.")],
-    data: options.Data,
+    data: options.OptionalData = None,
+    healthy: Annotated[
+        str | None,
+        Option(
+            metavar="DATA",
+            help="Learn from these healthy logs, and score --data. Given labelled data and no "
+            "--data, learn from the normal parts of each training fold.",
+        ),
+    ] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="[runs/compare-DATA]")] = None,
     repeats: Annotated[
-        int | None, Option(min=1, help="Seeds on fixed halves [5], or passes over the folds [3].")
+        int | None,
+        Option(min=1, help="Seeds on fixed halves [5], or passes over the folds [3; alarms: 1]."),
     ] = None,
     folds: Annotated[int, Option(min=2, help="For data without a test part.")] = 5,
     grid: Annotated[
         list[str] | None, Option(metavar="KEY=A,B", help="Try each value; repeatable.")
     ] = None,
     conditions: options.Conditions = None,
+    sensors: options.SensorsFile = None,
     channels: options.Channels = "",
     columns: options.Columns = None,
     degrees: options.Degrees = "",
@@ -147,19 +149,33 @@ def compare(
     as_json: options.AsJson = False,
 ) -> None:
     """Train models on the same splits and seeds, and write one table and one report."""
+    from auv_envs import InputError
     from auv_envs.data import load_dataset
     from auv_envs.evaluation import comparison
+    from auv_envs.evaluation.entrants import entrants_with
+    from auv_envs.evaluation.harness import healthy_data
     from auv_envs.evaluation.jobs import folder_name
+    from auv_envs.evaluation.reports.report_folder import check_report_folder
     from auv_envs.evaluation.reports.summaries import comparison_report
 
-    out = out or Path("runs", f"compare-{folder_name(Path(data).absolute().name)}")
-    with output.progress_bar(f"Comparing {', '.join(models)} on {data}") as on_progress:
-        reading = {"channels": options.names(channels), **options.dialect(columns, degrees)}
-        chosen = options.on_device(models, device) | options.parse_settings(settings)
+    scored = data or healthy
+    if scored is None:
+        raise InputError("give --data with labelled faults, --healthy, or both")
+    out = out or Path("runs", f"compare-{folder_name(Path(scored).absolute().name)}")
+    check_report_folder(out, ["accuracy.csv", "events.csv"])
+    chosen = options.on_device(models, device, bool(healthy)) | options.parse_settings(settings)
+    entrants = entrants_with(models, chosen, options.parse_grid(grid), bool(healthy))
+    reading = options.reading(sensors, channels, columns, degrees, dives, vehicle)
+    with output.progress_bar(f"Comparing {', '.join(models)} on {scored}") as on_progress:
+        sources: dict[str, Any]
+        if healthy and Path(healthy).resolve() != Path(scored).resolve():
+            sources = {"data": scored, "healthy": healthy_data(healthy, **reading)}
+        else:
+            sources = {"data": load_dataset(scored, **reading), "healthy": bool(healthy)}
         result = comparison.compare(
-            comparison.entrants_with(models, chosen, options.parse_grid(grid)),
-            load_dataset(data, vehicle=vehicle, dives=dives, **reading),
-            out,
+            entrants,
+            **sources,
+            out=out,
             repeats=repeats,
             folds=folds,
             seed=seed,
@@ -174,19 +190,14 @@ def compare(
     output.tell(f"Report: {page}")
 
 
-def vehicle() -> None:
-    """Print the REMUS 100 file, to start your own vehicle's from."""
-    from auv_envs.vehicle.description import REMUS_100
-
-    echo(REMUS_100.read_bytes(), nl=False)
-
-
 def models() -> None:
     """List the models and their parameters."""
     from auv_envs.diagnosis.runs import settings_of
     from auv_envs.evaluation import make_model, model_names
 
-    for name in model_names():
-        settings = settings_of(make_model(name))
-        del settings["random_state"]
-        output.say(f"{name:<11}{' '.join(f'{key}={value}' for key, value in settings.items())}")
+    for healthy in (False, True):
+        output.say("\nFor healthy logs (--healthy):" if healthy else "For labelled data (--data):")
+        for name in model_names(healthy):
+            settings = settings_of(make_model(name, healthy=healthy))
+            del settings["random_state"]
+            output.say(f"{name:<12}{' '.join(f'{key}={value}' for key, value in settings.items())}")

@@ -23,6 +23,7 @@ LAYERS = [
     "auv_envs.text auv_envs.compiled",
     "auv_envs.vehicle",
     "auv_envs.estimation",
+    "auv_envs.estimation.identification",
     "auv_envs.data",
     "auv_envs.data.transforms",
     "auv_envs.data.readers auv_envs.data.readers.formats",

@@ -5,11 +5,15 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
-        "comparison": ["Entrant", "compare"],
+        "comparison": ["compare"],
+        "entrants": ["Entrant"],
+        "events": ["EventScores"],
         "harness": ["evaluate", "train"],
         "lower_layers": [
             "Alarm",
+            "Detector",
             "Diagnoser",
+            "Finding",
             "Monitor",
             "RowDiagnoser",
             "Run",
@@ -21,6 +25,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "metrics": ["Scores"],
         "quizzing": ["score_agent"],
         "reports.dive_figure": ["plot_dives"],
+        "reports.dive_report": ["DiveReport"],
         "rollouts": ["score_policy"],
     },
 )

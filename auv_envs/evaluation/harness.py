@@ -1,99 +1,63 @@
 """Training a registered model on a data set, and scoring it on dives that it has not seen."""
 
 import logging
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from auv_envs.data.cases import Cases
-from auv_envs.data.datasets.catalogue import load_dataset
+from auv_envs.data.datasets.catalogue import load_dataset, load_healthy
 from auv_envs.data.datasets.conditions import under
 from auv_envs.data.datasets.dataset import Dataset
-from auv_envs.data.datasets.splits import hold_out
-from auv_envs.data.schema import Schema, is_normal
-from auv_envs.data.transforms.residuals import from_log
-from auv_envs.diagnosis.diagnoser import Diagnoser
-from auv_envs.diagnosis.registry import make_model
-from auv_envs.diagnosis.runs import Run, settings_of
-from auv_envs.diagnosis.verdicts import Verdict
+from auv_envs.data.datasets.splits import hold_out, scored_part, splittable
+from auv_envs.data.schema import is_normal
+from auv_envs.diagnosis.detector import Detector
+from auv_envs.diagnosis.runs import Run
 from auv_envs.errors import InputError
+from auv_envs.evaluation.archive import judge_archive
+from auv_envs.evaluation.entrants import model_named
+from auv_envs.evaluation.events import EventScores
+from auv_envs.evaluation.fitting import fit_run
 from auv_envs.evaluation.metrics import Scores
+from auv_envs.evaluation.scoring import (
+    accuracy_scores,
+    event_scores,
+    is_scored_by_events,
+    unseen,
+)
 from auv_envs.training import run_folder
 from auv_envs.training.tracker import Tracker
 
-_WATCHED_ROWS = 100_000  # scored at each checkpoint
-_JUDGED_TRAINING_CASES = 500
 logger = logging.getLogger("auvdiag")
 
 
-def scores_of(verdicts: Sequence[Verdict], truth: np.ndarray, classes: Sequence[Any]) -> Scores:
-    rejected = sum(verdict.reason is not None for verdict in verdicts)
-    return Scores.of(truth, [verdict.best for verdict in verdicts], classes, rejected)
-
-
-def _watch(model: Diagnoser, cases: Cases, part: str, tracker: Tracker) -> list[float]:
-    """Log scores on a sample of `cases` at each checkpoint. The list gains the seconds taken."""
-    count = min(_WATCHED_ROWS // max(cases.X[0].shape[1], 50) + 1, len(cases))
-    sample = cases.take(np.random.default_rng(0).choice(len(cases), count, replace=False))
-    seconds = []
-
-    def validate(step: int) -> None:
-        start = time.perf_counter()
-        scores = Scores.of(sample.y, model.predict(sample.X))
-        recalls = zip(scores.classes, scores.recall, scores.support, strict=True)
-        values = {f"{part}_recall/{label}": recall for label, recall, n in recalls if n}
-        tracker.scalars({f"{part}/accuracy": scores.accuracy, **values}, step)
-        seconds.append(time.perf_counter() - start)
-
-    tracker.validate = validate
-    return seconds
-
-
-def trainable(data: str | Path | Dataset) -> Dataset:
+def labelled_data(data: str | Path | Dataset) -> Dataset:
+    """The data set, once it is known to have classes to tell apart."""
     dataset = load_dataset(data)
     if len(dataset.classes) < 2:
         raise InputError(
-            f"{dataset.name} has only the class {dataset.classes[0]}; add logs of another"
+            f"{dataset.name} has only the class {dataset.classes[0]}; add logs of another, "
+            "or learn from healthy logs alone with --healthy"
         )
     if not any(map(is_normal, dataset.classes)):
         logger.warning("No class of %s is named normal, so each counts as a fault", dataset.name)
     return dataset
 
 
-def fit_run(
-    name: str,
-    model: Diagnoser,
-    dataset: Dataset,
-    training: Cases,
-    held_out: Cases | None,
-    tracker: Tracker,
-) -> tuple[Run, list[Verdict]]:
-    """Fit on `training`, and judge `held_out`; without one, the scores are the training part's."""
-    from auv_envs.evaluation.reports.figures import confusion_figure, pixels_of
+def healthy_data(data: str | Path | Dataset, **reading: Any) -> Dataset:
+    """The healthy logs in `data`, as a data set of one class. `reading` is `load_healthy`'s."""
+    name = data.name if isinstance(data, Dataset) else str(data)
+    cases = load_healthy(data, **reading)
+    return Dataset(name, sorted(set(cases.y.tolist())), lambda: cases)
 
-    part, judged = ("train", training) if held_out is None else ("validation", held_out)
-    if held_out is None and len(training) > _JUDGED_TRAINING_CASES:
-        judged = training.take(np.linspace(0, len(training) - 1, _JUDGED_TRAINING_CASES, dtype=int))
-    watching = _watch(model, judged, part, tracker)
-    start = time.perf_counter()
-    model.set_params(schema=training.schema).fit(training.X, training.y, tracker)
-    fit_seconds = time.perf_counter() - start - sum(watching)
 
-    verdicts = model.diagnose(judged.X)
-    scores = scores_of(verdicts, judged.y, dataset.classes)
-    tracker.image(f"{part}/confusion", pixels_of(confusion_figure({name: scores})))
-    settings = {"model": name, "data": dataset.name, **settings_of(model)}
-    tracker.hyperparameters(settings, {f"final/{part}_accuracy": scores.accuracy})
-    metrics = {
-        "scored_on": "training" if held_out is None else "held-out",
-        "shares_dives": dataset.shares_dives,
-        "fit_seconds": fit_seconds,
-        **scores.to_dict(),
-    }
-    return Run(name, model, dataset.name, frozenset(training.dives.tolist()), metrics), verdicts
+def _divided(dataset: Dataset, holdout: float | None, seed: int) -> tuple[Cases, Cases | None]:
+    """The cases to train on, and any to score."""
+    if not holdout:
+        return splittable(dataset), dataset.test if dataset.has_test else None
+    if dataset.shares_dives:
+        raise InputError(f"{dataset.name} has one dive a class, so none can be held out")
+    return hold_out(splittable(dataset), holdout, seed)
 
 
 def train(
@@ -101,28 +65,35 @@ def train(
     data: str | Path | Dataset,
     out: str | Path,
     *,
+    healthy: bool = False,
     parameters: dict[str, Any] | None = None,
     holdout: float | None = None,
     seed: int = 0,
     overwrite: bool = False,
     on_progress: Callable[[float], None] | None = None,
 ) -> Run:
-    """Fit on the training part, less any holdout, and save the run with its events in `out`."""
-    model = make_model(name, **{"random_state": seed, **(parameters or {})})
+    """Fit a model on the training part of the data, and save the run.
+
+    Args:
+        name: A registered model's.
+        data: A data set, or its name, folder or labels table. Healthy data may be one log.
+        out: The folder for the run and its TensorBoard events.
+        healthy: Learn from healthy logs alone. Of labelled data, only the normal parts are used.
+        parameters: Those that differ from the model's defaults.
+        holdout: The share of the dives to keep unseen, and to score.
+        seed: Of the model and of the holdout.
+        overwrite: Replace a run that is already in `out`.
+        on_progress: Is told the share that is done.
+    """
+    model = model_named(name, healthy, **{"random_state": seed, **(parameters or {})})
     if not model.storable:
         raise InputError(f"{name} cannot give its arrays; it can be compared but not saved")
-    dataset, out = trainable(data), Path(out)
-    training, held_out = dataset.train, None
-    if holdout:
-        if dataset.shares_dives:
-            raise InputError(f"{dataset.name} has one dive a class, so none can be held out")
-        training, held_out = hold_out(training, holdout, seed)
-    elif dataset.has_test:
-        held_out = dataset.test
-    run_folder.claim(out, overwrite)
-    with run_folder.replacing_events(out), Tracker(out, on_progress) as tracker:
+    dataset = healthy_data(data) if isinstance(model, Detector) else labelled_data(data)
+    training, held_out = _divided(dataset, holdout, seed)
+    run_folder.claim(Path(out), overwrite)
+    with Tracker(out, on_progress) as tracker:
         run, _ = fit_run(name, model, dataset, training, held_out, tracker)
-        run.save(out, overwrite)
+        run.save(out, overwrite, events=tracker.events)
     return run
 
 
@@ -134,52 +105,42 @@ def evaluate(
     missing_in: Sequence[str] | None = None,
     conditions: Sequence[str] = (),
     seed: int = 0,
-) -> Scores:
-    """Score the test part, or a folder without one, leaving out every dive that was trained on.
+    workers: int | None = None,
+    scheduler: str | None = None,
+    on_progress: Callable[[float], None] | None = None,
+) -> Scores | EventScores:
+    """Score the test part, or data without one, leaving out every dive that was trained on.
 
-    `missing` is the share of cells to remove first, in the channels `missing_in` or in all.
-    `conditions` are applied after that, in order; their forms are those of `--under`.
+    Args:
+        run: A run, or its folder.
+        data: A data set, or its name, folder or labels table.
+        missing: The share of the cells to remove first.
+        missing_in: The channels that lose them; by default, all.
+        conditions: Applied after that, in order, as in "first=10" or "shift=2".
+        seed: Of the cells that are removed.
+        workers: How many processes judge a large archive; by default, one a core.
+        scheduler: The address of a Dask scheduler, whose workers then judge it.
+        on_progress: Is told the share that is done.
+
+    Returns:
+        `EventScores` for labels with onsets and for a run of healthy logs, and else `Scores`.
     """
+    if any(condition.startswith("data=") for condition in conditions):
+        raise InputError("evaluate takes its data set from --data, not from a condition")
     run = run if isinstance(run, Run) else Run.load(run)
     dataset = load_dataset(data, vehicle=run.schema.vehicle, schema=run.schema.logged)
-    cases = dataset.test if dataset.has_test else dataset.train
+    cases = scored_part(dataset)
+    by_events = is_scored_by_events(run, cases)
     classes = run.model.classes_.tolist()
-    if not set(classes) & set(dataset.classes):
+    if not by_events and not set(classes) & set(dataset.classes):
         raise InputError(f"{dataset.name} has none of the run's classes, {classes}")
     if not dataset.shares_dives:
         cases = unseen(run, cases, dataset.name)
-    gaps = [f"missing={missing}:{','.join(missing_in or ())}"] * bool(missing or missing_in)
-    if any(condition.startswith("data=") for condition in conditions):
-        raise InputError("evaluate takes its data set from --data, not from a condition")
-    for condition in (*gaps, *conditions):
+    if missing or missing_in:
+        cases = under(f"missing={missing}:{','.join(missing_in or ())}", cases, seed)
+    for condition in conditions:
         cases = under(condition, cases, seed)
-    return scores_of(judge(run, cases), cases.y, dataset.classes)
-
-
-def unseen(run: Run, cases: Cases, name: str) -> Cases:
-    seen = np.isin(cases.dives, list(run.trained_on))
-    if seen.all():
-        raise InputError(
-            f"the run was trained on every dive in {name}; "
-            "train with --holdout 0.2, or evaluate on other dives"
-        )
-    if not seen.any():
-        return cases
-    logger.info("%d dives that the run was trained on are left out", len(set(cases.dives[seen])))
-    return cases.take(~seen)
-
-
-def judge(run: Run, cases: Cases) -> list[Verdict]:
-    return run.model.diagnose(_inputs(cases, run.schema))
-
-
-def _inputs(cases: Cases, schema: Schema) -> Any:
-    have = cases.schema.channels, cases.schema.rate
-    if have == (schema.channels, schema.rate):
-        return cases.X
-    if have == (schema.logged.channels, schema.rate):
-        return [from_log(log, schema) for log in cases.X]
-    raise InputError(
-        f"the run needs {', '.join(schema.channels)} at {schema.rate} Hz, "
-        f"but the data has {', '.join(have[0])} at {have[1]} Hz"
-    )
+    verdicts = judge_archive(run, cases, by_events, workers, scheduler, on_progress)
+    if by_events:
+        return event_scores(verdicts, cases)
+    return accuracy_scores(verdicts, cases, dataset.classes)

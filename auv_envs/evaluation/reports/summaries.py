@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
+from auv_envs.evaluation.reports.event_summaries import event_report, event_table
 from auv_envs.evaluation.reports.report import Picture, Report, Table
 
 if TYPE_CHECKING:
-    from auv_envs.evaluation.comparison import Comparison
+    from auv_envs.evaluation.comparison_results import Comparison
 
 SHARED_DIVES = (
     "This is the paper's split by sample: each test sample has neighbours from the same dive in "
@@ -14,7 +15,9 @@ SHARED_DIVES = (
 
 
 def score_table(title: str, scores: dict[str, Any], shares_dives: bool) -> Table:
-    """One model's scores, from `Scores.to_dict`."""
+    """One model's scores, from the `to_dict` of `Scores` or of `EventScores`."""
+    if "caught" in scores:
+        return event_table(title, scores)
 
     def row(name: str, values: dict[str, Any], cases: int) -> dict[str, Any]:
         figures = {"precision": values["precision"], "recall": values["recall"], "F1": values["f1"]}
@@ -27,7 +30,9 @@ def score_table(title: str, scores: dict[str, Any], shares_dives: bool) -> Table
     notes = [f"Accuracy {scores['accuracy']:.1%} on {scores['cases']:,} cases."]
     if scores["rejected"]:
         notes.append(f"{scores['rejected']} were judged unknown, and count under their best class.")
-    return Table("scores", title, rows, notes=(*notes, *[SHARED_DIVES] * shares_dives))
+    if shares_dives:
+        notes.append(SHARED_DIVES)
+    return Table("scores", title, rows, notes=tuple(notes))
 
 
 def accuracy_table(comparison: "Comparison") -> Table:
@@ -48,13 +53,14 @@ def accuracy_table(comparison: "Comparison") -> Table:
     best = max(comparison.rows, key=lambda row: row["accuracy"])
     fits = len(comparison.fits[best["model"]])
     notes = [
-        f"{fits} fit{'s' * (fits > 1)} a model. Intervals count {best['dives']:,} test dives, "
+        f"Fits of each model: {fits}. Intervals count {best['dives']:,} test dives, "
         "however many samples and repeats there are.",
         "Accuracy is that of the best label, also where the verdict is unknown. ECE is the "
         "expected calibration error.",
         *_ties(comparison),
-        *[SHARED_DIVES] * comparison.shares_dives,
     ]
+    if comparison.shares_dives:
+        notes.append(SHARED_DIVES)
     formats = {"ECE": ".3f", "fit (s)": ".2f", "verdict (ms)": ".2f"}
     return Table("accuracy", f"Accuracy on {comparison.data}", rows, formats, tuple(notes))
 
@@ -96,11 +102,14 @@ def recall_table(comparison: "Comparison") -> Table:
 def comparison_report(comparison: "Comparison") -> Report:
     from auv_envs.evaluation.reports import figures
 
+    if comparison.by_events:
+        return event_report(comparison)
     scores = {label: comparison.scores(label) for label in comparison.fits}
     report = Report(f"Diagnosers on {comparison.data}", results=comparison.rows)
+    report.blocks.append(accuracy_table(comparison))
+    if comparison.rows[0]["under"]:
+        report.blocks.append(conditions_table(comparison))
     report.blocks += [
-        accuracy_table(comparison),
-        *[conditions_table(comparison)] * bool(comparison.rows[0]["under"]),
         Picture("accuracy", "Accuracy and its interval", figures.accuracy_figure(comparison.rows)),
         recall_table(comparison),
         Picture(

@@ -1,0 +1,67 @@
+"""Scoring a run's verdicts on cases that it was not trained on."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from auv_envs.data.cases import Cases, Collection
+from auv_envs.data.datasets.copies import matches_sketch
+from auv_envs.data.schema import Schema
+from auv_envs.data.transforms.residuals import from_log
+from auv_envs.diagnosis.runs import Run
+from auv_envs.diagnosis.verdicts import UNKNOWN, Verdict
+from auv_envs.errors import InputError
+from auv_envs.evaluation.events import EventScores
+from auv_envs.evaluation.metrics import Scores
+
+logger = logging.getLogger("auvdiag")
+
+
+def is_scored_by_events(run: Run, cases: Cases) -> bool:
+    """Accuracy needs a class for each case, from the labels and from the model."""
+    return run.healthy or cases.spans is not None
+
+
+def judge(run: Run, cases: Cases, alarms: bool) -> list[Verdict]:
+    return run.model.diagnose(_inputs(cases, run.schema))
+
+
+def accuracy_scores(verdicts: Sequence[Verdict], cases: Cases, classes: Sequence[Any]) -> Scores:
+    rejected = sum(verdict.label == UNKNOWN for verdict in verdicts)
+    return Scores.of(cases.y, [verdict.best for verdict in verdicts], classes, rejected)
+
+
+def event_scores(verdicts: Sequence[Verdict], cases: Cases) -> EventScores:
+    return EventScores.of([verdict.alarms for verdict in verdicts], cases)
+
+
+def unseen(run: Run, cases: Cases, name: str) -> Cases:
+    """The cases that share no rows with the run's training dives. `name` is the data set's."""
+    seen = np.isin(cases.dives, list(run.trained_on))
+    if len(run.training_sketch) and not seen.all():
+        seen |= matches_sketch(replace(cases, X=_inputs(cases, run.schema)), run.training_sketch)
+    if seen.all():
+        raise InputError(
+            f"the run was trained on every dive in {name}; "
+            "train with --holdout 0.2, or evaluate on other dives"
+        )
+    if not seen.any():
+        return cases
+    logger.info("%d dives that the run was trained on are left out", len(set(cases.dives[seen])))
+    return cases.take(~seen)
+
+
+def _inputs(cases: Cases, schema: Schema) -> Collection:
+    """The cases as the channels that a model with that schema reads."""
+    channels, rate = cases.schema.channels, cases.schema.rate
+    if (channels, rate) == (schema.channels, schema.rate):
+        return cases.X
+    if (channels, rate) == (schema.logged.channels, schema.rate):
+        return [from_log(log, schema) for log in cases.X]
+    raise InputError(
+        f"the run needs {', '.join(schema.channels)} at {schema.rate} Hz, "
+        f"but the data has {', '.join(channels)} at {rate} Hz"
+    )
