@@ -28,9 +28,16 @@ class Mark(NamedTuple):
     """A stretch or a moment. `style` is its CSS class, and `text` its tooltip."""
 
     left: float
-    width: float
+    right: float
+    covered: float  # less than its width, where it stands for several close stretches
     style: str
     text: str
+
+    @property
+    def opacity(self) -> float:
+        """Many short stretches are paler than one long one."""
+        share = self.covered / (self.right - self.left) if self.right > self.left else 1
+        return round(min(max(share, 0.3), 1), 2)
 
 
 class Dot(NamedTuple):
@@ -126,9 +133,10 @@ class Chart:
         """Shade a stretch. Marks of one style come in the order of time."""
         if end < self.x.low or start > self.x.high:
             return
-        left, right = self.x.place(start), self.x.place(end)
+        left, right = self.x.places(np.array([start, end])).tolist()
         last = self.marks[-1] if self.marks else None
-        if last and last.style == style and 0 <= left - last.left < last.width + FINEST:
-            self.marks[-1] = last._replace(width=round(max(right - last.left, last.width), 2))
+        if last and last.style == style and last.left <= left < last.right + FINEST:
+            covered = last.covered + right - left
+            self.marks[-1] = last._replace(right=max(right, last.right), covered=covered)
         else:
-            self.marks.append(Mark(left, round(right - left, 2), style, text))
+            self.marks.append(Mark(left, right, right - left, style, text))
