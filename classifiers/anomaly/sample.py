@@ -1,0 +1,118 @@
+"""What the healthy logs show of each channel, and a sample of their filtered signals."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from auv_envs.data.schema import Schema
+from classifiers.anomaly.pieces import Piece
+from classifiers.anomaly.relations import MOST_STALENESS
+from classifiers.anomaly.signals import (
+    ACTIVITY,
+    LEVEL,
+    MIDDLE,
+    RATE,
+    SIGNAL,
+    STALENESS,
+    TAPS,
+    FilterBank,
+)
+from classifiers.anomaly.steps import turns_of
+
+_MOST_SAMPLES = 6000
+_RANGE_QUANTILES = (0.005, 0.995)
+_LEAST_VARIATION = 1e-5  # as a share of a signal's size; less is rounding
+_MOST_SCALES = 30.0  # a sampled value further out is clipped
+_HEADING = re.compile("yaw|head|course|bearing|psi", re.IGNORECASE)
+_STEPWISE_SECONDS = 5.0  # a channel that changes less often than this is a setting
+_STEPWISE_SHARE = 0.2  # or, in a slow log, than this share of its steps
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Evenly spread steps of the signals that vary.
+
+    Args:
+        signals: An array of `SIGNAL`.
+        filtered: As `FilterBank.take` gives.
+        folds: The fold of each step, in rising order.
+        pieces: The piece of each step.
+        is_stepwise: By channel: whether it is a setting or a mode, which nothing predicts.
+    """
+
+    signals: np.ndarray
+    filtered: np.ndarray
+    folds: np.ndarray
+    pieces: np.ndarray
+    is_stepwise: np.ndarray
+
+    def present(self, signal: int) -> np.ndarray:
+        """At each step, whether the signal can be judged."""
+        return self.filtered[signal, STALENESS] <= MOST_STALENESS
+
+
+def draw_sample(pieces: Sequence[Piece], schema: Schema, step_seconds: float) -> Sample:
+    """Describe the signals of these pieces, and filter each piece from its own start."""
+    signals = _candidate_signals(pieces, schema)
+    stride = math.ceil(sum(piece.steps.shape[1] for piece in pieces) / _MOST_SAMPLES)
+    parts = []
+    skipped = 0
+    for piece in pieces:
+        filtered = FilterBank(signals, step_seconds).take(piece.steps)
+        parts.append(filtered[:, :, skipped::stride].copy())
+        skipped = (skipped - piece.steps.shape[1]) % stride
+    numbers = np.repeat(np.arange(len(pieces)), [part.shape[2] for part in parts])
+    filtered = np.concatenate(parts, axis=2)
+    varies = [_standardise(signal, rows) for signal, rows in zip(signals, filtered, strict=True)]
+    kept = np.flatnonzero(varies)
+    folds = np.array([piece.fold for piece in pieces])[numbers]
+    is_stepwise = _is_stepwise(pieces, step_seconds)
+    return Sample(signals[kept], filtered[kept], folds, numbers, is_stepwise)
+
+
+def _candidate_signals(pieces: Sequence[Piece], schema: Schema) -> np.ndarray:
+    """Every channel's rate, and the level of each that is not a heading."""
+    signals = []
+    for channel, turn in enumerate(turns_of(schema.periods)):
+        values = np.concatenate([piece.steps[channel] for piece in pieces])
+        values = values[~np.isnan(values)]
+        if len(values) == 0:
+            continue
+        signals.append((channel, RATE, turn, 0.0, 1.0, -np.inf, np.inf))
+        if turn:
+            values = (values + turn / 2) % turn - turn / 2
+        is_round = turn > 0 and np.quantile(np.abs(values), 0.9) > turn / 6
+        name = schema.channels[channel]
+        if not (is_round or (turn > 0 and _HEADING.search(name))):
+            signals.append((channel, LEVEL, turn, np.median(values), 1.0, -np.inf, np.inf))
+    return np.array(signals, SIGNAL)
+
+
+def _standardise(signal: np.void, filtered: np.ndarray) -> bool:
+    """Give a signal and its filtered rows a unit spread, unless it has none."""
+    middle = filtered[MIDDLE, filtered[STALENESS] <= MOST_STALENESS].astype(np.float64)
+    if len(middle) == 0:
+        return False
+    low, high = np.quantile(middle, _RANGE_QUANTILES)
+    if high - low <= _LEAST_VARIATION * max(abs(low), abs(high)):
+        return False
+    scale = middle.clip(low, high).std()
+    signal["scale"] = scale
+    signal["low"] = low / scale
+    signal["high"] = high / scale
+    filtered[:TAPS] = (filtered[:TAPS] / scale).clip(-_MOST_SCALES, _MOST_SCALES)
+    filtered[ACTIVITY] /= scale**2
+    return True
+
+
+def _is_stepwise(pieces: Sequence[Piece], step_seconds: float) -> np.ndarray:
+    changes = np.zeros(len(pieces[0].steps))
+    chances = np.zeros_like(changes)
+    for piece in pieces:
+        differences = np.abs(np.diff(piece.steps, axis=1))
+        changes += (differences > 0).sum(axis=1)
+        chances += (differences >= 0).sum(axis=1)
+    return changes < chances * min(step_seconds / _STEPWISE_SECONDS, _STEPWISE_SHARE)
