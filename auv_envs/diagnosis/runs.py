@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from auv_envs.data.readers.logs import Dive, Log, errors_prefixed_with, read_dive
+from auv_envs.data.readers.sensors_file import read_sensors
 from auv_envs.data.schema import Dialect, Schema
 from auv_envs.diagnosis.detector import Detector
 from auv_envs.diagnosis.diagnoser import Diagnoser
@@ -18,6 +20,7 @@ from auv_envs.training.estimator import Estimator
 
 
 def settings_of(model: Estimator) -> dict[str, Any]:
+    """A model's parameters, as a run stores them."""
     return {name: value for name, value in model.get_params(deep=False).items() if name != "schema"}
 
 
@@ -48,27 +51,51 @@ class Run:
 
     @property
     def schema(self) -> Schema:
+        """The channels that the model reads."""
         if self.model.schema_ is None:
             raise InputError("this model has no schema, so it cannot read logs; give it arrays")
         return self.model.schema_
 
-    def diagnose(self, log: Any) -> Verdict:
-        """The verdict on a log file or a DataFrame. One too short or empty is an error."""
-        from auv_envs.data.readers.logs import errors_prefixed_with, read_log
+    def read(self, log: Log) -> Dive:
+        """A file, a dive's folder or a DataFrame, as the channels that this run's logs have."""
+        return read_dive(log, self.schema.logged)
 
-        case = read_log(log, self.schema)
-        if reason := self.model.objection(case):
-            with errors_prefixed_with(log):
-                raise InputError(reason)
-        return self.model.diagnose([case])[0]
+    def diagnose_dive(self, dive: Dive) -> Verdict:
+        """The verdict on a dive from `read`, with the notes on its reading."""
+        verdict = self.model.diagnose_log(dive.values)
+        return replace(verdict, notes=(*dive.notes, *verdict.notes))
+
+    def diagnose(self, log: Log) -> Verdict:
+        """The verdict on a log. One that is too short, too empty or in degrees is an error.
+
+        Args:
+            log: A file, a dive's folder or a DataFrame.
+        """
+        dive = self.read(log)
+        with errors_prefixed_with(log):
+            return self.diagnose_dive(dive)
 
     def reading(
-        self, columns: Mapping[str, str] | None = None, degrees: str | Iterable[str] | None = None
+        self,
+        columns: Mapping[str, str] | None = None,
+        degrees: str | Iterable[str] | None = None,
+        sensors: str | Path | None = None,
     ) -> "Run":
-        """This run for logs with other column names or units than the ones that it remembers."""
-        if not (columns or degrees):
+        """This run for logs with other column names or units than the ones that it remembers.
+
+        Args:
+            columns: The logs' name for each channel whose name differs.
+            degrees: The channels that the logs give in degrees; or `all`, or `none`.
+            sensors: A sensors file that describes the logs.
+        """
+        if not (columns or degrees or sensors):
             return self
-        schema = self.schema.with_dialect(Dialect.of(columns, degrees))
+        schema = self.schema
+        if sensors:
+            described = read_sensors(sensors)
+            schema = schema.with_sensors(described.channels, described.time)
+        if columns or degrees:
+            schema = schema.with_dialect(Dialect.of(columns, degrees))
         model = replace(self.model, schema=schema).restore(self.model.classes_, self.model.arrays_)
         return replace(self, model=model)
 
@@ -103,6 +130,7 @@ class Run:
 
     @staticmethod
     def load(folder: str | Path) -> "Run":
+        """The run that `save` or `train` wrote to `folder`."""
         with run_folder.opened(Path(folder), "diagnoser") as (fields, arrays):
             schema = fields["schema"] and Schema.from_dict(fields["schema"])
             model = make_model(

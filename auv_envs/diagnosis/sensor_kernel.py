@@ -171,6 +171,9 @@ def _check_change(limits: Record, channel: Record, log: Record, value: float, ro
     surprise = min(abs(step), abs(step - channel.last_step))
     is_jump = surprise > limit
     channel.unrest += _STEP_WEIGHT * ((1.0 if is_jump else 0.0) - channel.unrest)
+    # A log may be noisier than the training logs, and an unknown channel may begin to vibrate.
+    is_unknown = limits.jump == 0 and not limits.must_vary
+    is_learning = is_unknown or channel.changes < _WARM_UP_CHANGES
     if channel.doubt == 0:
         channel.is_shift_barred = limits.never_shifts and channel.calm > log.second
     channel.calm += rows
@@ -179,8 +182,7 @@ def _check_change(limits: Record, channel: Record, log: Record, value: float, ro
         channel.offset += step
         channel.calm = 0.0
         channel.doubt = _doubt(limits, channel, log, value, limit)
-        # A log may be noisier than the training logs, and without any the noise may also grow.
-        if channel.changes < _WARM_UP_CHANGES or limits.jump == 0:
+        if is_learning:
             _learn_step(limits, channel, log, math.copysign(limit, step), has_wrapped)
     elif channel.doubt > 0:
         _ease_doubt(limits, channel, log, value)
@@ -188,7 +190,7 @@ def _check_change(limits: Record, channel: Record, log: Record, value: float, ro
         channel.offset = step
         channel.calm = 0.0
         channel.doubt = 1.0  # until the next change
-    elif channel.unrest < _CALM_UNREST or limits.jump == 0:
+    elif channel.unrest < _CALM_UNREST or is_learning:
         _learn_step(limits, channel, log, step, has_wrapped)
     channel.last_step = step
     return _after_jump(channel, log)
