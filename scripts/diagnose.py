@@ -1,8 +1,10 @@
 """The commands that judge a user's logs."""
 
+import contextlib
+import io
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Exit, Option
 
@@ -58,12 +60,15 @@ def diagnose(
 
 
 def _logs_in(paths: list[Path]) -> list[Path]:
-    """A folder without logs stays in the list, so that it gets its own error."""
+    """A folder that gives no logs stays in the list, so that it gets its own error."""
     from auv_envs.data.readers.folders import logs_under
+    from auv_envs.errors import InputError
 
     logs = []
     for path in paths:
-        inside = logs_under(path) if path.is_dir() else []
+        inside = []
+        with contextlib.suppress(OSError, InputError):
+            inside = logs_under(path) if path.is_dir() else []
         logs += inside or [path]
     return logs
 
@@ -95,8 +100,9 @@ def monitor(
     from auv_envs.diagnosis.verdict_text import describe_alarm
 
     follower = Monitor(_load(run, sensors, columns, degrees, vehicle))
+    piped = cast(io.BufferedIOBase, sys.stdin.buffer) if log == STANDARD_INPUT else None
     count = 0
-    for alarm in follower.follow(sys.stdin.buffer if log == STANDARD_INPUT else log):
+    for alarm in follower.follow(piped or log):
         count += 1
         if as_json:
             output.emit(alarm.to_dict())

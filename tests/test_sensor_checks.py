@@ -1,5 +1,7 @@
 """The sensor checks alone: what they set aside, what they report, and what they let be."""
 
+from itertools import chain
+
 import numpy as np
 import pytest
 from conftest import flown
@@ -226,7 +228,7 @@ def test_the_chunks_do_not_matter(checks, healthy, cuts, kind):
     whole, checker = checks.check(log), SensorChecker(checks)
     found, _, alarms = zip(*map(checker.take, np.split(log.T, sorted(cuts))), strict=True)
     np.testing.assert_array_equal(np.vstack(found).T, whole.found)
-    assert [*sum(alarms, []), *checker.finish()] == list(whole.alarms)
+    assert [*chain(*alarms), *checker.finish()] == list(whole.alarms)
 
 
 @pytest.mark.parametrize("name", ["haizhe", "torpedo"])

@@ -62,12 +62,7 @@ class Run:
 
     def diagnose_dive(self, dive: Dive) -> Verdict:
         """The verdict on a dive from `read`, with the notes on its reading."""
-        if self.schema.is_residuals or self.healthy:
-            verdict = self.model.diagnose_log(dive.values)
-        elif reason := self.model.objection(dive.values):
-            raise InputError(reason)
-        else:
-            (verdict,) = self.model.diagnose([dive.values])
+        verdict = self.model.diagnose_log(dive.values)
         return replace(verdict, notes=(*dive.notes, *verdict.notes))
 
     def diagnose(self, log: Log) -> Verdict:
