@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.data.readers import clocks, csv_table, formats
+from auv_envs.data.readers import clocks, formats
 from auv_envs.data.readers.column_names import ColumnNames
 from auv_envs.data.readers.live import LiveLog
 from auv_envs.data.readers.logs import errors_prefixed_with, read_dive
 from auv_envs.data.readers.streams import follow_text
+from auv_envs.data.readers.text_blocks import open_bytes
 from auv_envs.data.readers.time_column import Naming, clocks_among, naming_of, stated_unit
 from auv_envs.diagnosis.runs import Run
 from auv_envs.diagnosis.verdicts import Alarm
@@ -78,7 +79,7 @@ class Monitor:
                 yield from self._judge(times[piece], dive.values[:, piece])
             yield from self._online.finish()
             return
-        with errors_prefixed_with(path), csv_table.open_bytes(path) as file:
+        with errors_prefixed_with(path), open_bytes(path) as file:
             yield from self._follow_text(file)
 
     def _follow_text(self, source: io.BufferedIOBase) -> Iterator[Alarm]:

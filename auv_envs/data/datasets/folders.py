@@ -10,9 +10,9 @@ from auv_envs.data.datasets.copies import without_copies
 from auv_envs.data.datasets.dataset import Dataset
 from auv_envs.data.datasets.labels import class_name, labelled_logs, read_labels, windows_of
 from auv_envs.data.datasets.reading import read_dives
-from auv_envs.data.readers.csv_table import is_archive
 from auv_envs.data.readers.folders import LABELS_TABLES, is_dive_folder, logs_under, visible
 from auv_envs.data.readers.logs import write_log
+from auv_envs.data.readers.text_blocks import is_archive
 from auv_envs.data.schema import Schema, is_normal
 from auv_envs.errors import InputError
 
@@ -100,7 +100,7 @@ def _halves(folder: Path) -> list[Path]:
 
 
 def _labelled_logs(folder: Path) -> dict[Path, str]:
-    labels = {}
+    labels: dict[Path, str] = {}
     for entry in visible(folder):
         if entry.is_dir():
             labels |= dict.fromkeys(logs_under(entry), class_name(entry.name))

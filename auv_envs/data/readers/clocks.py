@@ -14,6 +14,7 @@ _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103
 _LONGEST_STEP = 600.0  # s; slower stamps of an epoch's size count from boot in a finer unit
 _SERIAL_DAYS = {25_569: (30_000, 75_000), 719_529: (724_000, 769_000)}  # 1970 in Excel, MATLAB
 _LONGEST_SERIAL_STEP = 4e-4  # days, which is 35 s; as seconds it would be 2,500 Hz
+_SAMPLE_ROWS = 50_000  # that tell the form of a clock
 _PLAIN_STEP = 2.0  # s; nobody takes smaller steps for milliseconds
 _LONGEST_PLAIN_STEP = 20.0  # s; larger steps are more often milliseconds than seconds
 
@@ -76,7 +77,8 @@ def read_numbers(
         rate: The rate that the rows are expected at, which tells a unit that nothing else does.
         like: The clock of the same name in another stream of the dive.
     """
-    known = numbers[~np.isnan(numbers)]
+    known = numbers[:_SAMPLE_ROWS]
+    known = known[~np.isnan(known)]
     if not len(known):
         return Reading(numbers, Clock())
     clock = _evident_clock(known, unit)
@@ -123,7 +125,7 @@ def _evident_clock(known: np.ndarray, unit: float | None) -> Clock | None:
 
 def _is_hhmmss(known: np.ndarray) -> bool:
     """Whether all could be times of day, and they repeat or skip from second 59 to 00."""
-    if not (_is_time_of_day(known[:200]).all() and _is_time_of_day(known).all()):
+    if not _is_time_of_day(known).all():
         return False
     steps = np.diff(known)
     usual = float(np.median(steps)) if len(steps) else 0.0

@@ -54,6 +54,7 @@ def split(line: str, separator: str) -> list[str]:
 
 def layout_of(head: Sequence[str]) -> Layout:
     """The layout of a file that begins with these lines."""
+    head = [line.rstrip("\n").lstrip("\ufeff") for line in head]
     filled = [line for line in head if line.strip(SEPARATORS)]
     sample = filled[:: len(filled) // 6 + 1] + filled[-6:]
     separator = _separator_of(sample)

@@ -1,10 +1,10 @@
-"""Reading a delimited text file, gzipped or not, into a `Table`. Arrow parses the cells."""
+"""Reading a delimited text file into a `Table`. Arrow parses the cells, a block at a time."""
 
 import csv
-import gzip
 import io
 import itertools
-import zlib
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -12,182 +12,198 @@ import numpy as np
 
 from auv_envs.data.readers.csv_layout import HEAD_LINES, Layout, layout_of, split
 from auv_envs.data.readers.table import GAPS, Column, Table
+from auv_envs.data.readers.text_blocks import blocks_of, lines_of, open_bytes
 from auv_envs.errors import InputError
-from auv_envs.text import encoding_of_start
 
 MAX_BYTES = 500_000_000
-ARCHIVE_SUFFIXES = (".zip", ".rar", ".7z", ".tar", ".tgz")
-_SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods")
-_BLOCK = 1 << 22  # bytes that are unpacked or parsed at once
-_CUT_OFF = "The file was cut off, and its unfinished end was set aside."
-
-
-def is_archive(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(ARCHIVE_SUFFIXES)
-
-
-def open_bytes(path: Path) -> io.BufferedIOBase:
-    if is_archive(path):
-        raise InputError("is an archive; unpack it first")
-    if path.suffix.lower() in _SPREADSHEET_SUFFIXES:
-        raise InputError("is a spreadsheet; save it as CSV")
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
-
-
-def read_some(file: io.BufferedIOBase, size: int) -> bytes:
-    """The bytes that have arrived, up to `size`. A gzipped file that was cut off just ends."""
-    try:
-        return file.read1(size)
-    except EOFError:
-        return b""
-    except zlib.error as error:
-        raise InputError(f"cannot be unpacked: {error}") from error
+_HEAD_BYTES = 1 << 15  # that are read at a time, to find the layout
+_MOST_THREADS = 8
+_CUT_OFF = "The file was cut off, and its unfinished last line was set aside."
 
 
 def read_layout(path: Path) -> Layout:
     """The layout of a file, from its first lines alone."""
-    content = bytearray()
     with open_bytes(path) as file:
-        while content.count(b"\n") <= HEAD_LINES and len(content) < _BLOCK:
-            if not (more := read_some(file, 1 << 15)):
-                break
-            content += more
-    return layout_of(_head_of(_as_utf8(bytes(content))))
+        lines = itertools.chain.from_iterable(map(lines_of, blocks_of(file, _HEAD_BYTES)))
+        return layout_of(list(itertools.islice(lines, HEAD_LINES)))
 
 
 def read_table(path: Path) -> Table:
-    content = _as_utf8(_content_of(path))
-    return parse(content, layout_of(_head_of(content)))
+    too_large = InputError(f"larger than the limit of {MAX_BYTES // 10**6} MB; split the log")
+
+    def blocks() -> Iterator[bytes]:
+        unpacked = 0
+        with open_bytes(path) as file:
+            for block in blocks_of(file):
+                unpacked += len(block)
+                if unpacked > MAX_BYTES:
+                    raise too_large
+                yield block
+
+    size = path.stat().st_size
+    if size > MAX_BYTES:
+        raise too_large
+    return parse(blocks, read_layout(path), size=size)
 
 
-def parse(content: bytes, layout: Layout, dropped: int = 0) -> Table:
-    """UTF-8 `content`, from which `dropped` lines below the header have been left out."""
+def parse(
+    blocks: Callable[[], Iterable[bytes]], layout: Layout, dropped: int = 0, size: int = 0
+) -> Table:
+    """The table in some blocks of lines.
+
+    Args:
+        blocks: Gives them, from the first line of the file.
+        layout: How they hold the table.
+        dropped: The number of lines below the header that have been left out.
+        size: Their bytes in all, if known.
+    """
     import pyarrow as pa
 
-    notes: tuple[str, ...] = ()
-    end = len(content)
-    last_line = content[content.rfind(b"\n") + 1 :]
-    last_cells = split(last_line.decode(errors="replace"), layout.separator)
-    if any(last_cells) and len(last_cells) < len(layout.names):
-        end -= len(last_line)
-        notes = (_CUT_OFF,)
     try:
-        columns = _cells(memoryview(content)[:end], layout, layout.is_text)
+        return _Parser(layout, layout.is_text, dropped, size).table_of(blocks())
     except pa.ArrowInvalid:
-        tidy = _tidied(memoryview(content)[:end], layout, dropped)
+        pass  # some cell among numbers is none, and `Table.numbers` can say which
+    try:
+        return _Parser(layout, [True] * len(layout.names), dropped, size).table_of(blocks())
+    except pa.ArrowInvalid as error:
+        raise InputError(f"not a table: {str(error).splitlines()[0][:100]}") from error
+
+
+class _Parser:
+    """Gathers the columns of one file. Each line gives one row, which keeps the line numbers."""
+
+    def __init__(self, layout: Layout, is_text: list[bool], dropped: int, size: int) -> None:
+        import pyarrow as pa
+
+        self._layout = layout
+        self._first_line = layout.first + dropped + 1
+        self._size = size
+        self._types = {
+            str(position): pa.string() if text else pa.float64()
+            for position, text in enumerate(is_text)
+        }
+        self._texts: dict[int, list[Any]] = {at: [] for at, text in enumerate(is_text) if text}
+        self._numbers = {at: np.empty(0) for at, text in enumerate(is_text) if not text}
+        self._rows = 0
+        self._notes: tuple[str, ...] = ()
+
+    def table_of(self, blocks: Iterable[bytes]) -> Table:
+        import pyarrow as pa
+
+        threads = min(pa.cpu_count(), _MOST_THREADS)
+        data = self._data_in(blocks)
+        with ThreadPoolExecutor(threads) as pool:
+            while group := list(itertools.islice(data, 2 * threads)):
+                each = pool.map if len(group) > 1 and threads > 1 else map
+                for block, cells in zip(group, each(self._cells_if_tidy, group), strict=True):
+                    self._append(
+                        self._cells(self._tidied(block)) if cells is None else cells, block
+                    )
+        columns: dict[int, Column] = {at: own[: self._rows] for at, own in self._numbers.items()}
+        for position, chunks in self._texts.items():
+            columns[position] = self._column_of(pa.chunked_array(chunks, pa.string()))
+        layout = self._layout
+        ordered = [columns[position] for position in range(len(layout.names))]
+        lines = np.arange(self._first_line, self._first_line + self._rows)
+        table = Table(layout.names, ordered, lines, layout.units, layout.decimal, self._notes)
+        return table.without_blank_rows()
+
+    def _data_in(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
+        """The blocks without the lines above the data, and without a line that was cut short."""
+        above = self._layout.first
+        for block in blocks:
+            if above:
+                lines = block.split(b"\n", above)
+                above -= len(lines) - 1
+                block = b"" if above else lines[-1]
+            if not block.endswith(b"\n"):
+                end = block.rfind(b"\n") + 1
+                cells = split(block[end:].decode(errors="replace"), self._layout.separator)
+                if any(cells) and len(cells) < len(self._layout.names):
+                    block, self._notes = block[:end], (_CUT_OFF,)
+            if block:
+                yield block
+
+    def _cells(self, block: bytes) -> Any:
+        import pyarrow as pa
+        import pyarrow.csv
+
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(block),
+            pyarrow.csv.ReadOptions(
+                column_names=list(self._types), use_threads=False, block_size=len(block) + 1
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self._layout.separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=self._types,
+                null_values=list(GAPS),
+                strings_can_be_null=True,
+                decimal_point=self._layout.decimal,
+            ),
+        )
+
+    def _cells_if_tidy(self, block: bytes) -> Any:
+        import pyarrow as pa
+
         try:
-            columns = _cells(tidy, layout, [True] * len(layout.names))
-        except pa.ArrowInvalid as error:
-            raise InputError(f"not a table: {str(error).splitlines()[0][:100]}") from error
-    lines = np.arange(len(columns[0])) + layout.first + dropped + 1
-    table = Table(layout.names, columns, lines, layout.units, layout.decimal, notes)
-    return table.without_blank_rows()
+            return self._cells(block)
+        except pa.ArrowInvalid:
+            return None
 
-
-def _content_of(path: Path) -> bytes:
-    too_large = InputError(f"larger than the limit of {MAX_BYTES // 10**6} MB; split the log")
-    with open_bytes(path) as file:
-        if path.stat().st_size > MAX_BYTES:
-            raise too_large
-        if not isinstance(file, gzip.GzipFile):
-            return file.read()
-        content = io.BytesIO()
-        while more := read_some(file, _BLOCK):
-            content.write(more)
-            if content.tell() > MAX_BYTES:
-                raise too_large
-        return content.getvalue()
-
-
-def _as_utf8(content: bytes) -> bytes:
-    encoding = encoding_of_start(content)
-    if encoding not in ("ascii", "utf_8"):
-        content = content.decode(encoding, "replace").encode()
-    return content if b"\n" in content[:_BLOCK] else content.replace(b"\r", b"\n")
-
-
-def _lines_of(content: bytes | memoryview) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace")
-
-
-def _head_of(content: bytes) -> list[str]:
-    lines = itertools.islice(_lines_of(content), HEAD_LINES)
-    return [line.rstrip("\n").lstrip("\ufeff") for line in lines]
-
-
-def _tidied(content: memoryview, layout: Layout, dropped: int) -> memoryview:
-    """The file with one cell a column on every line.
-
-    Remarks and repeated headers become blank lines, which keeps the line numbers.
-    """
-    separator, width = layout.separator, len(layout.names)
-    tidy = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
-    writer = csv.writer(tidy, delimiter=separator, lineterminator="\n")
-    for index, line in enumerate(_lines_of(content)):
-        line = line.rstrip(separator + " \n")
-        if index < layout.first or line.startswith("# ") or layout.header.startswith(line):
-            tidy.write("\n")
-        elif line.count(separator) == width - 1 and '"' not in line and separator != " ":
-            tidy.write(line + "\n")
-        else:
-            cells = split(line, separator)
+    def _tidied(self, block: bytes) -> bytes:
+        """The block with one cell a column on every line. Remarks and headers become blank."""
+        layout = self._layout
+        width = len(layout.names)
+        tidy = io.StringIO()
+        writer = csv.writer(tidy, delimiter=layout.separator, lineterminator="\n")
+        for number, line in enumerate(lines_of(block), self._first_line + self._rows):
+            cells = [] if line.startswith("# ") else split(line, layout.separator)
             if any(cells[width:]):
                 raise InputError(
-                    f"not a table: Expected {width} fields in line {index + dropped + 1}, "
-                    f"saw {len(cells)}"
+                    f"not a table: Expected {width} fields in line {number}, saw {len(cells)}"
                 )
+            if line.rstrip("\n") == layout.header:
+                cells = []
             writer.writerow((cells + [""] * width)[:width])
-    tidy.flush()
-    return tidy.detach().getbuffer()
+        return tidy.getvalue().encode()
 
+    def _append(self, cells: Any, block: bytes) -> None:
+        end = self._rows + cells.num_rows
+        for position, chunks in self._texts.items():
+            chunks += cells.column(position).chunks
+        for position, column in self._numbers.items():
+            if end > len(column):
+                # Room that stays unused costs no memory, and growing costs a copy.
+                expected = int(1.5 * cells.num_rows * self._size / len(block))
+                grown = np.empty(max(expected, end + self._rows))
+                grown[: self._rows] = column[: self._rows]
+                self._numbers[position] = column = grown
+            _copy_floats(cells.column(position), column[self._rows : end])
+        self._rows = end
 
-def _cells(content: memoryview, layout: Layout, is_text: list[bool]) -> list[Column]:
-    import pyarrow as pa
-    import pyarrow.csv
+    def _column_of(self, text: Any) -> Column:
+        import pyarrow as pa
 
-    types = {
-        str(position): pa.string() if text else pa.float64()
-        for position, text in enumerate(is_text)
-    }
-    reading = pyarrow.csv.ReadOptions(
-        column_names=list(types), skip_rows=layout.first, use_threads=False, block_size=_BLOCK
-    )
-    parsing = pyarrow.csv.ParseOptions(delimiter=layout.separator, ignore_empty_lines=False)
-    converting = pyarrow.csv.ConvertOptions(
-        column_types=types,
-        null_values=list(GAPS),
-        strings_can_be_null=True,
-        decimal_point=layout.decimal,
-    )
-    # The system's allocator gives memory back as each column is copied; Arrow's would keep it.
-    cells = pyarrow.csv.read_csv(
-        pa.BufferReader(content), reading, parsing, converting, pa.system_memory_pool()
-    ).columns
-    columns = []
-    while cells:
-        columns.append(_column(cells.pop(0), layout.decimal))
-    return columns
-
-
-def _column(cells: Any, decimal: str) -> Column:
-    import pyarrow as pa
-
-    if cells.type == pa.string():
+        if self._layout.decimal != ".":
+            return text.to_pandas()
         try:
-            if decimal != ".":
-                return cells.to_pandas()
-            cells = cells.cast(pa.float64())
+            text[:100].cast(pa.float64())  # failing takes as long as succeeding
+            numbers = text.cast(pa.float64())
         except pa.ArrowInvalid:
-            return cells.to_pandas()
-    # From the buffers, because Arrow's own conversion to NumPy loads pandas.
-    parts = [np.empty(0)]
-    for chunk in cells.chunks:
-        if len(chunk):
-            validity, data = chunk.buffers()
-            values = np.frombuffer(data, np.float64, len(chunk))
-            if chunk.null_count:
-                bits = np.frombuffer(validity, np.uint8)
-                is_valid = np.unpackbits(bits, count=len(chunk), bitorder="little")
-                values = np.where(is_valid, values, np.nan)
-            parts.append(values)
-    return np.concatenate(parts)
+            return text.to_pandas()
+        column = np.empty(len(numbers))
+        _copy_floats(numbers, column)
+        return column
+
+
+def _copy_floats(cells: Any, out: np.ndarray) -> None:
+    """From the buffers, because Arrow's own conversion to NumPy loads pandas."""
+    first = 0
+    for chunk in filter(len, cells.chunks):
+        validity, data = chunk.buffers()
+        part = out[first : first + len(chunk)]
+        part[:] = np.frombuffer(data, np.float64, len(chunk))
+        if chunk.null_count:
+            bits = np.frombuffer(validity, np.uint8)
+            part[np.unpackbits(bits, count=len(chunk), bitorder="little") == 0] = np.nan
+        first += len(chunk)

@@ -12,6 +12,7 @@ from auv_envs.data.readers.column_names import column_key
 from auv_envs.data.readers.recording import Recording, StreamFilter
 from auv_envs.data.readers.table import Table
 from auv_envs.data.readers.table_signals import position_of, recording_of
+from auv_envs.data.readers.text_blocks import is_archive
 from auv_envs.data.readers.time_column import Naming, naming_of
 from auv_envs.errors import InputError
 
@@ -93,7 +94,7 @@ def read_streams(
 
 def _is_log_file(path: Path) -> bool:
     name = path.name.lower()
-    if name in LABELS_TABLES or csv_table.is_archive(path) or not path.is_file():
+    if name in LABELS_TABLES or is_archive(path) or not path.is_file():
         return False
     if name.removesuffix(".gz").endswith(_TABLE_SUFFIXES) or name.endswith(formats.SUFFIXES):
         return True

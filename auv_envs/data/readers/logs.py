@@ -102,11 +102,9 @@ def read_recording(
                 signals[name] = signal
         signals = cleaning.in_time_order(signals, None, recording.notes, recording.faults)
         recording.left_out |= recording.faults
-        if not signals:
-            raise InputError(f"has no channel; left out: {bookkeeping.listed(recording.left_out)}")
     if recording.clock is None:
         recording.notes.append("The log has no clock, so its times count rows.")
-    start = min(signal.times[0] for signal in signals.values())
+    start = min((signal.times[0] for signal in signals.values()), default=0.0)
     recording.signals = {
         name: cleaning.without_fills(name, signal, start, recording.notes)
         for name, signal in signals.items()

@@ -1,7 +1,7 @@
 """Reading a text log while it is being written, in constant memory."""
 
-import codecs
 import io
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,12 +13,10 @@ from auv_envs.data.readers.logs import errors_prefixed_with, no_clock_note
 from auv_envs.data.readers.quaternions import with_euler_angles
 from auv_envs.data.readers.table import Table
 from auv_envs.data.readers.table_signals import table_recording
+from auv_envs.data.readers.text_blocks import FIRST_LINES, blocks_of, lines_of
 from auv_envs.data.schema import Schema
 from auv_envs.errors import InputError
-from auv_envs.text import encoding_of_start
 
-_CHUNK = 1 << 20  # bytes; also the longest line
-_FIRST_LINES = 40  # that are waited for, to tell the table's layout from
 _CONTEXT_LINES = 50  # earlier lines that are parsed again, to tell the clock's form from
 
 
@@ -31,13 +29,12 @@ def follow_text(
     dropped = 0  # lines between the head and the context
     last_line = 0
     anchor = (0, np.nan)  # the last line that had a time, and that time
-    for batch, is_last in _batches_of_lines(source):
-        lines += batch
-        if not (batch or is_last):
+    for block in itertools.chain(blocks_of(source), [b""]):
+        lines += lines_of(block)
+        layout = layout or _layout_so_far(lines, is_last=not block)
+        if layout is None:
             continue
-        if layout is None and not (layout := _layout_so_far(lines, is_last)):
-            continue
-        table = csv_table.parse("".join(lines).encode(), layout, dropped)
+        table = _table_in(lines, layout, dropped)
         times, values = _rows_of(table, schema, notes)
         # A clock that starts again at midnight is unwrapped from the first line that is parsed.
         shift = anchor[1] - times[table.lines == anchor[0]]
@@ -54,16 +51,21 @@ def follow_text(
         dropped += spare
 
 
+def _table_in(lines: list[str], layout: Layout, dropped: int) -> Table:
+    block = "".join(lines).encode()
+    return csv_table.parse(lambda: [block], layout, dropped)
+
+
 def _layout_so_far(lines: list[str], is_last: bool) -> Layout | None:
     """The layout, once enough rows have come below any titles."""
     is_whole = is_last or len(lines) >= HEAD_LINES
     try:
-        layout = layout_of([line.rstrip("\n") for line in lines[:HEAD_LINES]])
+        layout = layout_of(lines[:HEAD_LINES])
     except InputError:
         if is_whole:
             raise
         return None
-    return layout if is_whole or len(lines) - layout.first >= _FIRST_LINES // 2 else None
+    return layout if is_whole or len(lines) - layout.first >= FIRST_LINES // 2 else None
 
 
 def _rows_of(table: Table, schema: Schema, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -77,26 +79,6 @@ def _rows_of(table: Table, schema: Schema, notes: list[str]) -> tuple[np.ndarray
     elif recording.clock is None:
         add_notes(notes, [no_clock_note(schema.rate)])
     return times, np.stack([signal.values for signal in signals])
-
-
-def _batches_of_lines(source: io.BufferedIOBase) -> Iterator[tuple[list[str], bool]]:
-    """The whole lines that have arrived, each time that some have, and whether the log ends."""
-    chunk = b""
-    while chunk.count(b"\n") < _FIRST_LINES and len(chunk) < _CHUNK:
-        if not (more := csv_table.read_some(source, _CHUNK)):
-            break
-        chunk += more
-    encoding = encoding_of_start(chunk).replace("ascii", "utf_8")
-    decoder = codecs.getincrementaldecoder(encoding)("replace")
-    newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
-    rest = ""
-    while chunk:
-        *lines, rest = (rest + newlines.decode(chunk)).lstrip("\ufeff").split("\n")
-        if len(rest) > _CHUNK:
-            raise InputError("holds a line of more than a megabyte; save the log as CSV")
-        yield [f"{line}\n" for line in lines], False
-        chunk = csv_table.read_some(source, _CHUNK)
-    yield [rest] if rest else [], True
 
 
 def follow_log(

@@ -77,7 +77,7 @@ class Table:
         cells = column.dropna()
         cells = cells.iloc[:: len(cells) // _SAMPLE_CELLS + 1].str.strip()
         cells = cells[~cells.isin(GAPS)]
-        return 2 * np.count_nonzero(np.isnan(self._parsed(cells))) <= len(cells)
+        return 2 * int(np.isnan(self._parsed(cells)).sum()) <= len(cells)
 
     def numbers(self, position: int, strict: bool = True) -> np.ndarray:
         """A column as floats. Unless `strict`, a cell that is no number is NaN."""

@@ -163,8 +163,8 @@ def _is_finer(name: str, other: Reading, times: Times) -> bool:
         < 1.25 * mean_step(times.seconds)
     ):
         return False
-    ticks = np.count_nonzero(np.diff(times.seconds))
-    other_ticks = np.count_nonzero(np.diff(other.seconds))
+    ticks = int(np.count_nonzero(np.diff(times.seconds)))
+    other_ticks = int(np.count_nonzero(np.diff(other.seconds)))
     if naming_of(name) == Naming.OWN_STAMP:
         return other_ticks > 0.9 * ticks
     return other_ticks > 1.25 * ticks

@@ -18,7 +18,7 @@ def fill_values_in(values: np.ndarray) -> list[float]:
     >>> fill_values_in(np.array([1.5, -32.768, 1.4])), fill_values_in(np.array([-30, -32.768]))
     ([-32.768], [])
     """
-    suspects = []
+    suspects: list[float] = []
     others = values
     while len(others):
         least, most = float(np.fmin.reduce(others)), float(np.fmax.reduce(others))

@@ -4,6 +4,7 @@ A row depends only on the samples next to it. So a log gives the same rows wheth
 whole or in parts, as long as no row is taken before `Samples.settled_until`.
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from auv_envs.errors import InputError
 
 MAX_ROWS = 10_000_000
 _MOST_ROWS_PER_SAMPLE = 1000  # beyond which a log is nearly all hole
+_PIECE_ROWS = 1 << 15
 _ON_TIME = 0.02  # steps; a row this near to a sample takes its exact value
 _SLOW_ON_TIME = 0.1  # of a slow sensor's own interval; the same for its samples
 _COMMAND_LEAD = 0.25  # steps; a command stamped this soon after a row was sent with that row
@@ -41,6 +43,37 @@ class Samples:
     period: float | None = None
     is_command: bool = False
 
+    @functools.cached_property
+    def readings(self) -> np.ndarray | None:
+        """The positions of the values, without a logger's repeats of one reading. None is all.
+
+        A value that stands longer than a reading does is kept in full, so that a freeze shows.
+        """
+        is_empty = np.isnan(self.values)
+        if not (is_empty.any() or self.cadence.hold):
+            return None
+        known = np.flatnonzero(~is_empty)
+        if not (self.cadence.hold and len(known)):
+            return known
+        starts = _run_starts(self.values[known])
+        durations = np.diff(self.times[known[starts]], append=np.inf)
+        stands_long = durations > _NEXT_SAMPLE * self.cadence.hold
+        is_kept = np.repeat(stands_long, np.diff(starts, append=len(known)))
+        is_kept[starts] = True
+        return known[is_kept]
+
+    @functools.cached_property
+    def readings_key(self) -> bytes:
+        """The same for the channels of a stream whose readings stand on the same rows."""
+        return b"" if self.readings is None else self.readings.tobytes()
+
+    @functools.cached_property
+    def reading_times(self) -> np.ndarray:
+        return self.times if self.readings is None else self.times[self.readings]
+
+    def positions(self, readings: np.ndarray) -> np.ndarray:
+        return readings if self.readings is None else self.readings[readings]
+
     def is_too_slow_to_interpolate(self, step: float) -> bool:
         return self.cadence.interval > max(_SLOWEST_INTERPOLATED, 2 * step)
 
@@ -61,8 +94,8 @@ class Samples:
 class _Neighbours(NamedTuple):
     """For each row, the samples on either side, and the share of the later one (NaN in a gap)."""
 
-    before: np.ndarray
-    after: np.ndarray
+    before: np.ndarray | slice
+    after: np.ndarray | slice
     share: np.ndarray | None  # None if each row has a sample of its own
 
 
@@ -87,23 +120,22 @@ def on_common_clock(channels: Sequence[Samples], clock: np.ndarray, step: float)
     Commands are held. Measurements are interpolated between samples that follow one another,
     and across a short hole in time. An empty cell or a longer hole stays a gap.
     """
-    rows = np.full((len(channels), len(clock)), np.nan)
-    shared: dict[tuple[int, Cadence], _Neighbours] = {}  # by the channels of one stream
-    for channel, row in zip(channels, rows, strict=True):
-        is_known = ~np.isnan(channel.values)
-        if not is_known.any():
-            continue
-        if channel.is_command or channel.is_too_slow_to_interpolate(step):
-            row[:] = _held(channel, is_known, clock, step)
-            continue
-        if is_known.all() and not channel.cadence.hold:
-            stream = (id(channel.times), channel.cadence)
-            if stream not in shared:
-                shared[stream] = _neighbours(channel, np.arange(len(is_known)), clock, step)
-            neighbours = shared[stream]
-        else:
-            neighbours = _neighbours(channel, _readings(channel, is_known), clock, step)
-        row[:] = _interpolated(channel, neighbours)
+    rows = np.empty((len(channels), len(clock)))
+    # Taking a long log in pieces keeps the working arrays small.
+    for first in range(0, len(clock), _PIECE_ROWS):
+        piece = slice(first, first + _PIECE_ROWS)
+        shared: dict[tuple[int, Cadence, bytes], _Neighbours] = {}  # by the channels of a stream
+        for channel, row in zip(channels, rows, strict=True):
+            used = channel.readings
+            if used is not None and not len(used):
+                row[piece] = np.nan
+            elif channel.is_command or channel.is_too_slow_to_interpolate(step):
+                row[piece] = _held(channel, clock[piece], step)
+            else:
+                stream = (id(channel.times), channel.cadence, channel.readings_key)
+                if stream not in shared:
+                    shared[stream] = _neighbours(channel, clock[piece], step)
+                row[piece] = _interpolated(channel, shared[stream])
     return rows
 
 
@@ -118,48 +150,36 @@ def resample(
     return on_common_clock(channels, clock, 1 / rate).astype(log.dtype, copy=False)
 
 
-def _held(channel: Samples, is_known: np.ndarray, clock: np.ndarray, step: float) -> np.ndarray:
-    times, values = channel.times[is_known], channel.values[is_known]
+def _held(channel: Samples, clock: np.ndarray, step: float) -> np.ndarray:
     lead = _COMMAND_LEAD if channel.is_command else 0.5
-    latest = np.searchsorted(times, clock + lead * step, "right") - 1
+    latest = np.searchsorted(channel.reading_times, clock + lead * step, "right") - 1
     is_valid = latest >= 0
     if not channel.is_command:
-        is_valid &= clock - times[latest] <= _NEXT_SAMPLE * channel.cadence.interval
-    return np.where(is_valid, values[latest], np.nan)
+        age = clock - channel.reading_times[latest]
+        is_valid &= age <= _NEXT_SAMPLE * channel.cadence.interval
+    return np.where(is_valid, channel.values[channel.positions(latest)], np.nan)
 
 
 def _run_starts(values: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
 
 
-def _readings(channel: Samples, is_known: np.ndarray) -> np.ndarray:
-    """The positions of the samples, without a logger's repeats of a slow sensor's reading.
-
-    A value that stands longer than a reading does is kept in full, so that a freeze still shows.
-    """
-    known = np.flatnonzero(is_known)
-    if not channel.cadence.hold:
-        return known
-    starts = _run_starts(channel.values[known])
-    durations = np.diff(channel.times[known[starts]], append=np.inf)
-    stands_long = durations > _NEXT_SAMPLE * channel.cadence.hold
-    is_kept = np.repeat(stands_long, np.diff(starts, append=len(known)))
-    is_kept[starts] = True
-    return known[is_kept]
-
-
-def _neighbours(channel: Samples, used: np.ndarray, clock: np.ndarray, step: float) -> _Neighbours:
-    """Place the rows among the samples at the positions `used`."""
-    times = channel.times[used]
-    if len(times) == len(clock) and np.abs(times - clock).max() <= _ON_TIME * step:
-        return _Neighbours(used, used, None)
-    following = np.searchsorted(times, clock)
+def _neighbours(channel: Samples, clock: np.ndarray, step: float) -> _Neighbours:
+    times = channel.reading_times
+    first = int(np.searchsorted(times, clock[0] - _ON_TIME * step))
+    own = times[first : first + len(clock)]
+    if len(own) == len(clock) and np.abs(own - clock).max() <= _ON_TIME * step:
+        rows = slice(first, first + len(clock))
+        exact = rows if channel.readings is None else channel.readings[rows]
+        return _Neighbours(exact, exact, None)
+    last = np.searchsorted(times, clock[-1])
+    following = first + np.searchsorted(times[first:last], clock)
     before = np.maximum(following - 1, 0)
     after = np.minimum(following, len(times) - 1)
     since = np.abs(clock - times[before])
     until = np.abs(times[after] - clock)
     span = times[after] - times[before]
-    before, after = used[before], used[after]
+    before, after = channel.positions(before), channel.positions(after)
 
     interval = channel.cadence.hold or channel.cadence.interval
     lost_no_cell = (after - before == 1) | channel.cadence.skips_rows
@@ -182,7 +202,8 @@ def _interpolated(channel: Samples, neighbours: _Neighbours) -> np.ndarray:
         return earlier
     later = channel.values[neighbours.after]
     change = later - earlier
-    values = earlier + neighbours.share * change
+    values = neighbours.share * change
+    values += earlier
     if period := channel.period:
         wraps = np.flatnonzero((np.abs(change) > period / 2) & (neighbours.share > 0))
         short_way = (change[wraps] + period / 2) % period - period / 2

@@ -103,7 +103,7 @@ def _in_order(stamps: np.ndarray, step: float, notes: list[str]) -> np.ndarray |
                 "order; sort the rows by time, or split the log where its clock starts again"
             )
         notes.append(f"{_count(strays)} set aside for a stray or missing time (from row {first}).")
-    if swapped := np.count_nonzero(np.diff(stamps[rows]) < 0):
+    if swapped := int(np.count_nonzero(np.diff(stamps[rows]) < 0)):
         notes.append(f"{_count(swapped)} out of order, and sorted by time.")
         rows = rows[np.argsort(stamps[rows], kind="stable")]
     return rows
@@ -136,7 +136,7 @@ def _without_strays(stamps: np.ndarray, rows: np.ndarray, jump: float) -> np.nda
 
 def _is_bursty(times: np.ndarray, step: float) -> bool:
     together = np.count_nonzero(np.diff(times) <= _BURST_STEP * step)
-    return step > 0 and together > _BURSTY_SHARE * len(times)
+    return bool(step > 0 and together > _BURSTY_SHARE * len(times))
 
 
 def _between_ticks(times: np.ndarray, firsts: np.ndarray, rate: float | None) -> np.ndarray:
