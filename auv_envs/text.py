@@ -27,6 +27,7 @@ def read_text(path: Path) -> str:
 def encoding_of_start(content: bytes) -> str:
     """The encoding of a long file, from its first lines."""
     start = content[:_START_BYTES]
-    if len(content) > _START_BYTES and b"\0" not in start:
-        start = start[: start.rfind(b"\n") + 1] or start  # so that no character is cut in two
-    return encoding_of(start)
+    # No character may be cut in two. In UTF-16 a zero byte goes with each line's end.
+    if b"\0" in start:
+        return encoding_of(start[: len(start) // 2 * 2])
+    return encoding_of(start[: start.rfind(b"\n") + 1] or start)

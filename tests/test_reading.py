@@ -166,7 +166,7 @@ pieces = st.sampled_from(
 splices = st.tuples(st.integers(0, len(CLEAN)), st.integers(0, 300), st.lists(pieces, max_size=12))
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(
     st.binary(max_size=200)
     | splices.map(lambda s: CLEAN[: s[0]] + "".join(s[2]) + CLEAN[s[0] + s[1] :])

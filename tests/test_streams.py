@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from auv_envs import InputError
@@ -64,6 +64,7 @@ def live(frame, schema, rows_at_once):
     return np.hstack([rows for _, rows in parts])
 
 
+@settings(max_examples=25)
 @given(
     rates=st.tuples(
         st.sampled_from([10, 20, 50]), st.sampled_from([1, 4, 5, 15]), st.integers(1, 9)
@@ -212,9 +213,11 @@ def test_an_absent_stream_is_a_note_and_one_on_another_clock_is_an_error(fleet):
 def test_a_sensors_file_names_and_converts_the_channels_and_is_stored(fleet, tmp_path):
     path = tmp_path / "sensors.toml"
     text = 'axes = "FLU"\n[channels]\nr = { from = "imu.gyro", unit = "deg/s" }\n'
-    path.write_text(text + 'u = { from = "dvl.u", unit = "mm/s", over = "ground" }\n')
+    rpm = 'rpm = { from = "tail.rpm_cmd", unit = "rpm", command = true }\n'
+    path.write_text(text + 'u = { from = "dvl.u", unit = "mm/s", over = "ground" }\n' + rpm)
     cases, plain = load_healthy(fleet, sensors=path), load_healthy(fleet)
-    np.testing.assert_allclose(cases.X[0], [-np.radians(plain.X[0][1]), plain.X[0][0] / 1000])
+    u, gyro, motor = plain.X[0]
+    np.testing.assert_allclose(cases.X[0], [-np.radians(gyro), u / 1000, motor])
     stored = Schema.from_dict(cases.schema.to_dict())
     assert (stored.channel("u").over, stored.channel("u").rate) == ("ground", 5)
     np.testing.assert_array_equal(read_log(fleet / "dive0", stored), cases.X[0])

@@ -132,10 +132,16 @@ def check_turn_rate(log: np.ndarray, schema: Schema) -> None:
         raise InputError(f"column r is far faster than yaw turns, so it {_IN_DEGREES}")
 
 
-def cadence_for(times: np.ndarray, values: np.ndarray, name: str, schema: Schema) -> Cadence:
+def cadence_for(
+    times: np.ndarray,
+    values: np.ndarray,
+    name: str,
+    schema: Schema,
+    row_interval: float | None = None,
+) -> Cadence:
     """Repeats are undone only in the vehicle's motion, which is known to be smooth."""
     channel = schema.channel(name)
-    cadence = cadence_of(times, values, may_be_held=channel.role in MEASURED)
+    cadence = cadence_of(times, values, channel.role in MEASURED, row_interval)
     if not cadence.interval:
         return Cadence(1 / (channel.rate or schema.rate or 1))
     return cadence

@@ -86,7 +86,7 @@ def layout_of(head: Sequence[str]) -> Layout:
 
 
 def _count_numbers(cells: list[str]) -> int:
-    return sum(_NUMBER.fullmatch(cell) is not None for cell in cells)
+    return len(list(filter(_NUMBER.fullmatch, cells)))
 
 
 def _separator_of(lines: list[str]) -> str:

@@ -18,6 +18,8 @@ from auv_envs.errors import InputError
 MAX_BYTES = 500_000_000
 _HEAD_BYTES = 1 << 15  # that are read at a time, to find the layout
 _MOST_THREADS = 8
+# Looking for a dash as a gap slows down every negative number.
+_USUAL_GAPS = [gap for gap in GAPS if not gap.startswith("-")]
 _CUT_OFF = "The file was cut off, and its unfinished last line was set aside."
 
 
@@ -96,9 +98,9 @@ class _Parser:
             while group := list(itertools.islice(data, 2 * threads)):
                 each = pool.map if len(group) > 1 and threads > 1 else map
                 for block, cells in zip(group, each(self._cells_if_tidy, group), strict=True):
-                    self._append(
-                        self._cells(self._tidied(block)) if cells is None else cells, block
-                    )
+                    if cells is None:
+                        cells = self._cells(self._tidied(block), list(GAPS))
+                    self._append(cells, block)
         columns: dict[int, Column] = {at: own[: self._rows] for at, own in self._numbers.items()}
         for position, chunks in self._texts.items():
             columns[position] = self._column_of(pa.chunked_array(chunks, pa.string()))
@@ -124,7 +126,7 @@ class _Parser:
             if block:
                 yield block
 
-    def _cells(self, block: bytes) -> Any:
+    def _cells(self, block: bytes, gaps: list[str]) -> Any:
         import pyarrow as pa
         import pyarrow.csv
 
@@ -136,7 +138,7 @@ class _Parser:
             pyarrow.csv.ParseOptions(delimiter=self._layout.separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
                 column_types=self._types,
-                null_values=list(GAPS),
+                null_values=gaps,
                 strings_can_be_null=True,
                 decimal_point=self._layout.decimal,
             ),
@@ -146,7 +148,7 @@ class _Parser:
         import pyarrow as pa
 
         try:
-            return self._cells(block)
+            return self._cells(block, _USUAL_GAPS)
         except pa.ArrowInvalid:
             return None
 

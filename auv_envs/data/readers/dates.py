@@ -112,8 +112,9 @@ def _days(parts: Any, order: str | None) -> tuple[np.ndarray | None, str | None,
 
     order = min(orders, key=spread)
     note = None
-    # Over 12, a day cannot be taken for a month, and pandas reads it alike in both orders.
-    if len(orders) > 1 and len(distinct) > 1 and (readings["day"] != readings["month"]).all():
+    # Over 12, a day cannot be taken for a month.
+    is_plain = (pd.to_datetime(readings[order], unit="s").day > 12).any()
+    if len(orders) > 1 and len(distinct) > 1 and not is_plain:
         note = f"Dates such as {distinct[0]} were read with the {order} first."
     return np.append(readings[order], np.nan)[codes], order, note
 

@@ -10,6 +10,7 @@ from auv_envs.data.readers.recording import Signal
 from auv_envs.data.schema import Schema
 from auv_envs.data.transforms import resampling, stamps
 from auv_envs.data.transforms.cadence import Cadence
+from auv_envs.data.transforms.fill_values import may_be_fill
 
 _FIRST_ROWS, _FIRST_SECONDS = 10, 5.0  # that are waited for, to tell each sensor's rate from
 _MOST_FIRST_ROWS = 5000
@@ -28,18 +29,29 @@ class LiveStamps:
         self._stamps = np.empty(0)
         self._values = np.empty((channel_count, 0))
         self._is_given = np.empty(0, bool)
+        self._rows_seen = 0
         self._latest = -np.inf  # the time of the last row that was given
 
     def add(
         self, times: np.ndarray, values: np.ndarray, is_last: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """The times and values of the rows that these ones settle."""
+        self._rows_seen += len(times)
+        if self._latest > -np.inf:
+            # Many such rows in a row would outvote the few that are kept as context.
+            is_timed = np.abs(times - self._latest) < stamps.ANOTHER_ERA
+            if not is_timed.all():
+                first = self._rows_seen - len(times) + int(is_timed.argmin()) + 1
+                add_notes(self._notes, [stamps.strays_note(int((~is_timed).sum()), first)])
+                times, values = times[is_timed], values[:, is_timed]
         self._stamps = np.concatenate([self._stamps, times])
         self._values = np.concatenate([self._values, values], axis=1)
         self._is_given = np.concatenate([self._is_given, np.zeros(len(times), bool)])
         if self._is_given.all() or not (is_last or self._has_begun()):
             return np.empty(0), self._values[:, :0]
-        repaired = stamps.repair(self._stamps, list(self._values), self._rate)
+        repaired = stamps.repair(
+            self._stamps, list(self._values), self._rate, self._rows_seen - len(self._stamps)
+        )
         add_notes(self._notes, repaired.notes)
         rows = np.arange(len(self._stamps)) if repaired.rows is None else repaired.rows
         times = repaired.times
@@ -79,6 +91,8 @@ class LiveLog:
         count = len(schema.channels)
         self._stamps = LiveStamps(schema.rate, count, self.notes)
         self._last_logged = np.full(count, np.nan)  # against which a fill value stands out
+        offsets = np.array([schema.channel(name).offset for name in schema.channels])
+        self._converted = np.flatnonzero((schema.factors != 1) | (offsets != 0)).tolist()
         self._start: float | None = None
         self._times = np.empty(0)  # s from the start
         self._values = np.empty((count, 0))
@@ -119,10 +133,9 @@ class LiveLog:
         due = end - self._next_row
         resampling.check_length(due, resampling.MAX_ROWS, due * step, self._rate)
         while self._next_row < end:
-            rows = np.arange(self._next_row, min(end, self._next_row + _PIECE_ROWS))
-            self._next_row += len(rows)
-            clock = rows / self._rate
-            yield clock, resampling.on_common_clock(samples, clock, step)
+            first, self._next_row = self._next_row, min(end, self._next_row + _PIECE_ROWS)
+            clock = resampling.CommonClock(first, self._next_row, self._rate)
+            yield clock.times, clock.values_of(samples, len(samples))
         if not is_surveyed:
             self._forget()
 
@@ -131,19 +144,23 @@ class LiveLog:
         if not len(times):
             return values
         start = times[0] if self._start is None else self._start
-        for index, name in enumerate(self._schema.channels):
-            channel = self._schema.channel(name)
-            with_last = np.append(self._last_logged[index], values[index])
-            if fills := cleaning.fills_of(with_last, channel.fill, channel.command):
+        schema = self._schema
+        is_large = may_be_fill(values).any(axis=1)
+        for index, name in enumerate(schema.channels):
+            channel = schema.channel(name)
+            if is_large[index] or channel.fill:
+                with_last = np.append(self._last_logged[index], values[index])
+                fills = cleaning.fills_of(with_last, channel.fill, channel.command)
                 notes: list[str] = []
                 signal = Signal(times, values[index])
                 values[index] = cleaning.without_fills(name, signal, start, notes, fills).values
                 add_notes(self.notes, notes)
-            known = values[index][~np.isnan(values[index])]
-            if len(known):
-                self._last_logged[index] = known[-1]
-            if is_logged:
-                values[index] = channels.converted(values[index], index, self._schema)
+        last_known = -1 - np.isnan(values[:, ::-1]).argmin(axis=1)
+        latest = values[np.arange(len(values)), last_known]
+        self._last_logged = np.where(np.isnan(latest), self._last_logged, latest)
+        if is_logged:
+            for index in self._converted:
+                values[index] = channels.converted(values[index], index, schema)
         return values
 
     def _survey(self) -> None:

@@ -20,6 +20,7 @@ from auv_envs.data.readers.table import Table
 from auv_envs.data.readers.table_signals import table_recording
 from auv_envs.data.schema import Schema
 from auv_envs.data.transforms import resampling
+from auv_envs.data.transforms.cadence import Cadence, usual_interval
 from auv_envs.data.transforms.residuals import from_log
 from auv_envs.errors import InputError
 
@@ -219,21 +220,30 @@ def _span_of(signals: dict[str, Signal], schema: Schema) -> tuple[float, float]:
 def _on_common_clock(
     signals: dict[str, Signal], schema: Schema, rate: float, start: float, end: float
 ) -> np.ndarray:
-    elapsed: dict[int, np.ndarray] = {}  # so that a stream's channels still share their times
-    absent = Signal(np.array([start]), np.array([np.nan]))
-    samples = []
-    for index, name in enumerate(schema.channels):
-        signal = signals.get(name, absent)
-        if id(signal.times) not in elapsed:
-            elapsed[id(signal.times)] = signal.times - start
-        times = elapsed[id(signal.times)]
-        cadence = channels.cadence_for(times, signal.values, name, schema)
-        samples.append(channels.samples_of(times, signal.values, cadence, index, schema))
-    channels.check_rate(min(channel.cadence.interval for channel in samples), rate)
+    """Empties `signals` as it goes, so that a long log is not in memory twice."""
     rows = resampling.rows_within(end - start, rate)
     longest = max(len(signal.times) for signal in signals.values())
+    streams = {id(signal.times): signal.times for signal in signals.values()}
+    elapsed = {key: times - start for key, times in streams.items()}
+    intervals = {key: usual_interval(times) for key, times in elapsed.items()}
+    cadences = {
+        name: channels.cadence_for(
+            elapsed[id(signal.times)], signal.values, name, schema, intervals[id(signal.times)]
+        )
+        for name, signal in signals.items()
+    }
+    channels.check_rate(min(cadence.interval for cadence in cadences.values()), rate)
     resampling.check_length(rows, longest, end - start, rate)
-    return resampling.on_common_clock(samples, np.arange(rows) / rate, 1 / rate)
+
+    def samples() -> Iterator[resampling.Samples]:
+        for index, name in enumerate(schema.channels):
+            if signal := signals.pop(name, None):
+                times = elapsed[id(signal.times)]
+                yield channels.samples_of(times, signal.values, cadences[name], index, schema)
+            else:
+                yield resampling.Samples(np.zeros(1), np.full(1, np.nan), Cadence(0.0))
+
+    return resampling.CommonClock(0, rows, rate).values_of(samples(), len(schema.channels))
 
 
 def write_log(path: str | Path, log: np.ndarray, schema: Schema) -> None:

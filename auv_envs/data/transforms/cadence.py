@@ -40,16 +40,28 @@ def usual_interval(times: np.ndarray) -> float:
     return float(steps[distances <= 0.6].mean())
 
 
-def cadence_of(times: np.ndarray, values: np.ndarray, may_be_held: bool = False) -> Cadence:
-    """The cadence of samples at rising times. NaN is an empty cell."""
+def cadence_of(
+    times: np.ndarray,
+    values: np.ndarray,
+    may_be_held: bool = False,
+    row_interval: float | None = None,
+) -> Cadence:
+    """The cadence of one channel.
+
+    Args:
+        times: Rising seconds.
+        values: One for each time. NaN is an empty cell.
+        may_be_held: Whether to look for readings that the logger repeats.
+        row_interval: `usual_interval(times)`, if it is at hand.
+    """
     is_known = ~np.isnan(values)
     skips_rows = False
     if is_known.all():
-        interval = usual_interval(times)
+        interval = row_interval or usual_interval(times)
     else:
         row_steps = _steps(times)
         if _is_steady(row_steps) and not _is_steady(_steps(times[is_known])):
-            return Cadence(usual_interval(times))  # an even table that lost cells here and there
+            return Cadence(row_interval or usual_interval(times))  # an even table that lost cells
         times, values = times[is_known], values[is_known]
         interval = usual_interval(times)
         skips_rows = interval > 0 and interval > _SLOWER * float(np.median(row_steps))
@@ -69,8 +81,9 @@ def rounded_rate(rate: float) -> float:
     >>> rounded_rate(9.987), rounded_rate(12.5)
     (10.0, 12.5)
     """
-    round_rate = float(f"{rate:.2g}")
-    return round_rate if abs(rate / round_rate - 1) < 0.01 else float(f"{rate:.4g}")
+    candidates = (float(f"{rate:.2g}"), 1 / float(f"{1 / rate:.1g}"))
+    nearest = min(candidates, key=lambda candidate: abs(rate / candidate - 1))
+    return nearest if abs(rate / nearest - 1) < 0.01 else float(f"{rate:.4g}")
 
 
 def _steps(times: np.ndarray) -> np.ndarray:

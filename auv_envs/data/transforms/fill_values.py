@@ -8,6 +8,7 @@ _NINES = (99, 99.9, 99.99, 99.999, 999, 999.25, 999.9, 999.99, 999.999, 9999, 99
 _LONG_NINES = (99_999, 99_999.9, 999_999, 9_999_999)
 _INTEGER_LIMITS = (32.767, 32.768, 327.67, 327.68, 3276.7, 3276.8, 32_767, 32_768, 65_535)
 _WELL_KNOWN = np.array([*_NINES, *_LONG_NINES, *_INTEGER_LIMITS, 2**31, 2**32])  # of either sign
+_LEAST_FILL = 32.0
 _BEYOND_ANY_READING = 1e30  # NetCDF writes 9.97e36, and others the largest float
 _PRECISION = 2e-7  # of a value that was stored in 32 bits
 
@@ -39,8 +40,11 @@ def is_fill(values: np.ndarray, fills: Sequence[float]) -> np.ndarray:
     return found
 
 
+def may_be_fill(values: np.ndarray) -> np.ndarray:
+    """A quick test that no well-known fill value fails."""
+    return np.abs(values) >= _LEAST_FILL
+
+
 def _is_well_known(value: float) -> bool:
     size = abs(value)
-    if not size >= _INTEGER_LIMITS[0] - 1:
-        return False
     return size >= _BEYOND_ANY_READING or np.abs(size / _WELL_KNOWN - 1).min() <= _PRECISION

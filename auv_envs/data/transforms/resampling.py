@@ -5,7 +5,8 @@ whole or in parts, as long as no row is taken before `Samples.settled_until`.
 """
 
 import functools
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -62,10 +63,13 @@ class Samples:
         is_kept[starts] = True
         return known[is_kept]
 
-    @functools.cached_property
-    def readings_key(self) -> bytes:
-        """The same for the channels of a stream whose readings stand on the same rows."""
-        return b"" if self.readings is None else self.readings.tobytes()
+    def is_timed_like(self, other: "Samples") -> bool:
+        """Whether two channels of a stream have their readings on the same rows."""
+        if self.times is not other.times or self.cadence != other.cadence:
+            return False
+        if self.readings is None or other.readings is None:
+            return self.readings is other.readings
+        return np.array_equal(self.readings, other.readings)
 
     @functools.cached_property
     def reading_times(self) -> np.ndarray:
@@ -80,8 +84,12 @@ class Samples:
     def settled_until(self, step: float) -> float:
         """The time up to which samples that are yet to come cannot change a row."""
         now = float(self.times[-1])
+        if self.is_command or self.is_too_slow_to_interpolate(step):
+            return now - step
+        if not (self.cadence.hold or math.isnan(self.values[-1])):
+            return now
         known = np.flatnonzero(~np.isnan(self.values))
-        if self.is_command or self.is_too_slow_to_interpolate(step) or not len(known):
+        if not len(known):
             return now - step
         last = float(self.times[known[-1]])
         if self.cadence.hold:
@@ -101,7 +109,7 @@ class _Neighbours(NamedTuple):
 
 def rows_within(seconds: float, rate: float) -> int:
     """The number of rows from time 0 up to `seconds`."""
-    return int(np.floor(seconds * rate + _ON_TIME)) + 1
+    return math.floor(seconds * rate + _ON_TIME) + 1
 
 
 def check_length(rows: int, samples: int, seconds: float, rate: float) -> None:
@@ -114,29 +122,47 @@ def check_length(rows: int, samples: int, seconds: float, rate: float) -> None:
         raise InputError(f"spans {seconds:g} s with only {samples} rows; split it at its holes")
 
 
-def on_common_clock(channels: Sequence[Samples], clock: np.ndarray, step: float) -> np.ndarray:
-    """The (channels, rows) values at the times of `clock`, which are `step` seconds apart.
+class CommonClock:
+    """Even times, at which one channel after another gets its values.
 
     Commands are held. Measurements are interpolated between samples that follow one another,
     and across a short hole in time. An empty cell or a longer hole stays a gap.
+
+    Args:
+        first: The first row. Row 0 is at time 0.
+        end: The row after the last.
+        rate: Rows a second.
     """
-    rows = np.empty((len(channels), len(clock)))
-    # Taking a long log in pieces keeps the working arrays small.
-    for first in range(0, len(clock), _PIECE_ROWS):
-        piece = slice(first, first + _PIECE_ROWS)
-        shared: dict[tuple[int, Cadence, bytes], _Neighbours] = {}  # by the channels of a stream
+
+    def __init__(self, first: int, end: int, rate: float) -> None:
+        self.times = np.arange(first, end) / rate
+        self._step = 1 / rate
+        # Taking a long log in pieces keeps the working arrays small.
+        starts = range(0, end - first, _PIECE_ROWS)
+        self._pieces = [slice(start, start + _PIECE_ROWS) for start in starts]
+        self._placed: list[tuple[Samples, list[_Neighbours]]] = []  # the latest, to share
+
+    def values_of(self, channels: Iterable[Samples], count: int) -> np.ndarray:
+        """The (count, rows) values of that many channels."""
+        rows = np.empty((count, len(self.times)))
         for channel, row in zip(channels, rows, strict=True):
-            used = channel.readings
-            if used is not None and not len(used):
-                row[piece] = np.nan
-            elif channel.is_command or channel.is_too_slow_to_interpolate(step):
-                row[piece] = _held(channel, clock[piece], step)
+            if channel.readings is not None and not len(channel.readings):
+                row[:] = np.nan
+            elif channel.is_command or channel.is_too_slow_to_interpolate(self._step):
+                for piece in self._pieces:
+                    row[piece] = _held(channel, self.times[piece], self._step)
             else:
-                stream = (id(channel.times), channel.cadence, channel.readings_key)
-                if stream not in shared:
-                    shared[stream] = _neighbours(channel, clock[piece], step)
-                row[piece] = _interpolated(channel, shared[stream])
-    return rows
+                for piece, neighbours in zip(self._pieces, self._place(channel), strict=True):
+                    row[piece] = _interpolated(channel, neighbours)
+        return rows
+
+    def _place(self, channel: Samples) -> list[_Neighbours]:
+        for other, neighbours in self._placed:
+            if channel.is_timed_like(other):
+                return neighbours
+        neighbours = [_neighbours(channel, self.times[piece], self._step) for piece in self._pieces]
+        self._placed = [*self._placed[-1:], (channel, neighbours)]
+        return neighbours
 
 
 def resample(
@@ -146,8 +172,8 @@ def resample(
     channels = []
     for values, period in zip(log, periods, strict=True):
         channels.append(Samples(times, values, cadence_of(times, values), period))
-    clock = np.arange(rows_within(times[-1], rate)) / rate
-    return on_common_clock(channels, clock, 1 / rate).astype(log.dtype, copy=False)
+    clock = CommonClock(0, rows_within(times[-1], rate), rate)
+    return clock.values_of(channels, len(log)).astype(log.dtype, copy=False)
 
 
 def _held(channel: Samples, clock: np.ndarray, step: float) -> np.ndarray:

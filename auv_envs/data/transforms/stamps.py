@@ -11,7 +11,7 @@ from auv_envs.errors import InputError
 _DISORDER_STEPS, _DISORDER_SECONDS = 20, 1.0  # rows are swapped, not stray, within both
 _MOST_STRAYS = 0.3  # of the rows
 _LONE_ROWS = 3  # at either end of a log, which a long silence sets apart
-_ANOTHER_ERA = 30 * 86_400.0  # s; such as 1970, before a receiver sets the clock
+ANOTHER_ERA = 30 * 86_400.0  # s; such as 1970, before a receiver sets the clock
 _BURST_STEP = 0.1  # of the mean step; rows this close arrived together
 _BURSTY_SHARE = 0.25  # of the steps
 _LONGEST_BUFFERING = 2.0  # s; a longer pause is the sensor's own
@@ -48,17 +48,20 @@ def mean_step(stamps: np.ndarray) -> float:
     return 0.0
 
 
-def repair(stamps: np.ndarray, columns: Sequence[np.ndarray], rate: float | None) -> Stamps:
+def repair(
+    stamps: np.ndarray, columns: Sequence[np.ndarray], rate: float | None, rows_before: int = 0
+) -> Stamps:
     """Set stray stamps aside, sort swapped rows, and spread rows that share a moment.
 
     Args:
         stamps: Seconds in the order of the log. NaN is a row without one.
         columns: The stream's values, which tell a burst from several sensors' rows.
         rate: The rate that the rows are expected at, if any.
+        rows_before: The number of the log's rows before these, which messages count too.
     """
     notes: list[str] = []
     step = mean_step(stamps)
-    rows = _in_order(stamps, step, notes)
+    rows = _in_order(stamps, step, notes, rows_before)
     times = stamps if rows is None else stamps[rows]
     if not _is_bursty(times, step):
         return Stamps(rows, times, notes)
@@ -82,7 +85,9 @@ def repair(stamps: np.ndarray, columns: Sequence[np.ndarray], rate: float | None
     return Stamps(rows, _before_arrival(times, firsts, ahead, rate), notes, ahead)
 
 
-def _in_order(stamps: np.ndarray, step: float, notes: list[str]) -> np.ndarray | None:
+def _in_order(
+    stamps: np.ndarray, step: float, notes: list[str], rows_before: int
+) -> np.ndarray | None:
     steps = np.diff(stamps)
     jump = max(_DISORDER_STEPS * step, _DISORDER_SECONDS)
     if len(stamps) and not np.isnan(stamps[0]) and ((steps >= 0) & (steps <= jump)).all():
@@ -93,20 +98,25 @@ def _in_order(stamps: np.ndarray, step: float, notes: list[str]) -> np.ndarray |
     if np.count_nonzero(steps < 0) > 4 * np.count_nonzero(steps > 0) + _LONE_ROWS:
         notes.append("The rows run backwards in time, and were turned round.")
         rows = rows[::-1]
-    rows = rows[np.abs(stamps[rows] - np.sort(stamps[rows])[len(rows) // 2]) < _ANOTHER_ERA]
+    rows = rows[np.abs(stamps[rows] - np.sort(stamps[rows])[len(rows) // 2]) < ANOTHER_ERA]
     rows = _without_strays(stamps, rows, jump)
     if strays := len(stamps) - len(rows):
-        first = int(np.setdiff1d(np.arange(len(stamps)), rows, assume_unique=True)[0]) + 1
+        first = int(np.setdiff1d(np.arange(len(stamps)), rows, assume_unique=True)[0])
+        first += rows_before + 1
         if strays > _MOST_STRAYS * len(stamps) + 1:
             raise InputError(
                 f"the times of {strays} rows, from row {first} of the data, are missing or out of "
                 "order; sort the rows by time, or split the log where its clock starts again"
             )
-        notes.append(f"{_count(strays)} set aside for a stray or missing time (from row {first}).")
+        notes.append(strays_note(strays, first))
     if swapped := int(np.count_nonzero(np.diff(stamps[rows]) < 0)):
         notes.append(f"{_count(swapped)} out of order, and sorted by time.")
         rows = rows[np.argsort(stamps[rows], kind="stable")]
     return rows
+
+
+def strays_note(count: int, first_row: int) -> str:
+    return f"{_count(count)} set aside for a stray or missing time (from row {first_row})."
 
 
 def _count(rows: int) -> str:

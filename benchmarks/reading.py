@@ -1,0 +1,63 @@
+"""Reading a million rows, against `pandas.read_csv`: python benchmarks/reading.py
+
+Each reading runs in a process of its own, and is timed with its imports.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+ROWS, CHANNELS, RATE = 1_000_000, 14, 20
+REPEATS = 3
+READERS = {
+    "auvdiag": (
+        "from auv_envs.data import Schema, read_log; "
+        f"read_log(path, Schema([f'c{{index}}' for index in range({CHANNELS})], {RATE}))"
+    ),
+    "pandas": "import pandas; pandas.read_csv(path)",
+}
+
+
+def clocks() -> dict[str, pa.Array]:
+    rows = np.arange(ROWS)
+    jitter = np.random.default_rng(0).uniform(0, 0.008, ROWS)
+    dates = np.datetime64("2024-03-01", "ms") + rows * (1000 // RATE)
+    return {
+        "even seconds": pa.array(rows / RATE),
+        "epoch with jitter": pa.array((1.7e9 + rows / RATE + jitter).round(3)),
+        "ISO dates": pa.array(dates).cast(pa.string()),
+    }
+
+
+def cost(code: str, path: Path) -> tuple[float, float]:
+    """The wall and CPU seconds of a process."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-c", f"path = {str(path)!r}; {code}"])
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{code} failed")
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+
+
+def main() -> None:
+    values = np.random.default_rng(0).normal(size=(CHANNELS, ROWS)).round(7)
+    columns = {f"c{index}": column for index, column in enumerate(values)}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "log.csv"
+        for name, clock in clocks().items():
+            options = pyarrow.csv.WriteOptions(quoting_style="none")
+            pyarrow.csv.write_csv(pa.table({"time": clock, **columns}), path, options)
+            for reader, code in READERS.items():
+                wall, cpu = np.min([cost(code, path) for _ in range(REPEATS)], axis=0)
+                print(f"{name:18} {reader:8} {wall:.2f} s, {cpu:.2f} s of CPU")
+
+
+if __name__ == "__main__":
+    main()
