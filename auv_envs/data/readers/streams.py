@@ -9,7 +9,7 @@ import numpy as np
 from auv_envs.data.readers import channels, csv_table
 from auv_envs.data.readers.csv_layout import HEAD_LINES, Layout, layout_of
 from auv_envs.data.readers.live import add_notes
-from auv_envs.data.readers.logs import errors_prefixed_with, no_clock_note
+from auv_envs.data.readers.logs import no_clock_note
 from auv_envs.data.readers.quaternions import with_euler_angles
 from auv_envs.data.readers.table import Table
 from auv_envs.data.readers.table_signals import table_recording
@@ -79,12 +79,3 @@ def _rows_of(table: Table, schema: Schema, notes: list[str]) -> tuple[np.ndarray
     elif recording.clock is None:
         add_notes(notes, [no_clock_note(schema.rate)])
     return times, np.stack([signal.values for signal in signals])
-
-
-def follow_log(
-    source: io.BufferedIOBase, name: str, schema: Schema
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """As `follow_text`, in the schema's units."""
-    with errors_prefixed_with(name):
-        for times, values in follow_text(source, schema, []):
-            yield times, values * schema.factors[:, None]
