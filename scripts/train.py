@@ -88,7 +88,7 @@ def evaluate(
     from auv_envs.evaluation import Run, harness
     from auv_envs.evaluation.reports.summaries import score_table
 
-    loaded = Run.load(run).reading(**options.dialect(columns, degrees))
+    loaded = Run.load(run).reading(**options.dialect(columns, degrees), sensors=sensors)
     with output.progress_bar(f"Scoring {loaded.name} on {data}") as on_progress:
         schema = loaded.schema.logged
         dataset = load_dataset(data, vehicle=vehicle or schema.vehicle, dives=dives, schema=schema)

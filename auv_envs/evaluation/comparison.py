@@ -73,7 +73,7 @@ def _fit(entrant: Entrant, split: Split, protocol: _Protocol, folder: Path) -> d
     seconds = []
     for index in range(min(_TIMED_VERDICTS, len(split.test))):
         start = time.perf_counter()
-        model.diagnose(split.test.X[index : index + 1])
+        model.diagnose(split.test.X[index : index + 1], alarms=protocol.by_events)
         seconds.append(time.perf_counter() - start)
     return {
         "predicted": [verdict.best for verdict in verdicts],

@@ -14,7 +14,6 @@ from auv_envs.data.schema import is_normal
 from auv_envs.diagnosis.detector import Detector
 from auv_envs.diagnosis.runs import Run
 from auv_envs.errors import InputError
-from auv_envs.evaluation.archive import judge_archive
 from auv_envs.evaluation.entrants import model_named
 from auv_envs.evaluation.events import EventScores
 from auv_envs.evaluation.fitting import fit_run
@@ -23,6 +22,7 @@ from auv_envs.evaluation.scoring import (
     accuracy_scores,
     event_scores,
     is_scored_by_events,
+    judge_in_batches,
     unseen,
 )
 from auv_envs.training import run_folder
@@ -140,7 +140,7 @@ def evaluate(
         cases = under(f"missing={missing}:{','.join(missing_in or ())}", cases, seed)
     for condition in conditions:
         cases = under(condition, cases, seed)
-    verdicts = judge_archive(run, cases, by_events, workers, scheduler, on_progress)
+    verdicts = judge_in_batches(run, cases, by_events, workers, scheduler, on_progress)
     if by_events:
         return event_scores(verdicts, cases)
     return accuracy_scores(verdicts, cases, dataset.classes)

@@ -5,6 +5,7 @@ import importlib
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WORKER_PATIENCE = 3600  # s, for a batch queue to start a worker
+_WORTH_WORKERS = 8.0  # s of work left; a worker takes a few to start
 _TURN = threading.Lock()
 
 
@@ -81,3 +83,24 @@ def parallel_map(
     backend = {"backend": "dask", "wait_for_workers_timeout": _WORKER_PATIENCE}
     with Client(scheduler), joblib.parallel_config(**backend):
         yield from joblib.Parallel(-1, pre_dispatch="all", **options)(tasks)
+
+
+def map_where_worthwhile(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[Result]:
+    """As `parallel_map`, but by default other processes start only once the work proves long."""
+    if workers or scheduler:
+        yield from parallel_map(work, items, workers, scheduler)
+        return
+    for done, item in enumerate(items, 1):
+        start = time.perf_counter()
+        result = work(item)
+        seconds_left = (time.perf_counter() - start) * (len(items) - done)
+        yield result
+        # The first item also loads the code that it needs, so its time says little.
+        if done > 1 and seconds_left > _WORTH_WORKERS:
+            yield from parallel_map(work, items[done:])
+            return

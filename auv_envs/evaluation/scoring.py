@@ -1,10 +1,12 @@
 """Scoring a run's verdicts on cases that it was not trained on."""
 
+import functools
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import joblib
 import numpy as np
 
 from auv_envs.data.cases import Cases, Collection
@@ -16,7 +18,9 @@ from auv_envs.diagnosis.verdicts import UNKNOWN, Verdict
 from auv_envs.errors import InputError
 from auv_envs.evaluation.events import EventScores
 from auv_envs.evaluation.metrics import Scores
+from auv_envs.evaluation.parallel import map_where_worthwhile
 
+_BATCHES = 40  # or four for each worker, if that is more
 logger = logging.getLogger("auvdiag")
 
 
@@ -26,7 +30,27 @@ def is_scored_by_events(run: Run, cases: Cases) -> bool:
 
 
 def judge(run: Run, cases: Cases, alarms: bool) -> list[Verdict]:
-    return run.model.diagnose(_inputs(cases, run.schema))
+    return run.model.diagnose(_inputs(cases, run.schema), alarms=alarms)
+
+
+def judge_in_batches(
+    run: Run,
+    cases: Cases,
+    alarms: bool,
+    workers: int | None,
+    scheduler: str | None,
+    on_progress: Callable[[float], None] | None,
+) -> list[Verdict]:
+    """As `judge`, with the work spread as the other arguments, those of `evaluate`, ask."""
+    count = min(max(_BATCHES, 4 * (workers or joblib.cpu_count())), len(cases))
+    batches = [cases.take(part) for part in np.array_split(np.arange(len(cases)), count)]
+    work = functools.partial(judge, run, alarms=alarms)
+    verdicts: list[Verdict] = []
+    for batch in map_where_worthwhile(work, batches, workers, scheduler):
+        verdicts += batch
+        if on_progress:
+            on_progress(len(verdicts) / len(cases))
+    return verdicts
 
 
 def accuracy_scores(verdicts: Sequence[Verdict], cases: Cases, classes: Sequence[Any]) -> Scores:
