@@ -18,7 +18,7 @@ from auv_envs.estimation.identification.layout import LogLayout
 from auv_envs.estimation.identification.stretches import Stretch
 from auv_envs.vehicle.columns import U
 
-_SILENCE = Noise(np.zeros(CHANNELS), np.zeros(CHANNELS), 0.0)
+_SILENCE = Noise(np.zeros(CHANNELS), np.zeros(CHANNELS), 0.0, 0.0)
 
 
 class Batch:

@@ -42,6 +42,7 @@ _FIRST_NOISE = {
     "q": 0.05,
     "r": 0.05,
     "gust": 0.005,
+    "throttle": 0.005,
 }
 _READING_NOISES = "depth tilt tilt heading velocity velocity velocity rates rates rates".split()
 _PROCESS_NOISES = "depth attitude attitude attitude u v w p q r".split()
@@ -51,7 +52,7 @@ _NOISE_RANGE = (-6.0, 3.0)  # of the logarithm, about its start
 
 _NUDGE = 1e-5  # prior standard deviations
 _NOISE_NUDGE = 0.02
-_DAMPINGS = (0.0, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0)
+_DAMPINGS = (0.0, 1.0, 10.0, 1e2, 1e3, 1e4, 1e5, 1e6)
 
 
 @dataclass
@@ -113,7 +114,7 @@ class Fit:
 
         before = cost(z, point)
         for damping in _DAMPINGS:
-            damped = information + damping * np.diag(np.diag(information))
+            damped = information + damping * np.eye(len(point))
             moved = point + _bounded_step(damped, gradient, least - point, most - point)
             with np.errstate(all="ignore"):
                 after = cost(scores(moved), moved)
@@ -161,7 +162,7 @@ def _noise(log_noise: np.ndarray) -> Noise:
     deviations = _deviations(log_noise)
     readings = np.array([deviations[f"{name}_noise"] for name in _READING_NOISES])
     process = np.array([deviations[name] for name in _PROCESS_NOISES])
-    return Noise(readings, process, deviations["gust"])
+    return Noise(readings, process, deviations["gust"], deviations["throttle"])
 
 
 def _checked_deviations(gains: Gains, batch: Batch) -> np.ndarray:

@@ -1,7 +1,8 @@
 """An extended Kalman filter on the vehicle's physics, which the fit and the forecasts both run.
 
-The state x is the ten measured channels' true values, with the velocity through the water, and
-then the current, north and east. With f one Runge-Kutta step and h the mounted, delayed sensors:
+The state x is the ten measured channels' true values, with the velocity through the water; the
+current, north and east; and the share by which the throttle is above the logged one, as from a
+fuller battery or an rpm that is not logged. With f one Runge-Kutta step and h the sensors:
 
     predict:  x ← f(x, inputs)             P ← F P Fᵀ + Q dt
     update:   e = y − h(x)                 S = H P Hᵀ + R      for one reading y at a time
@@ -16,10 +17,11 @@ from typing import NamedTuple
 import numpy as np
 
 from auv_envs.compiled.jit import Record, Vector, inlined, kernel
-from auv_envs.vehicle.columns import MEASURED, PITCH, ROLL, YAW, U, W
+from auv_envs.vehicle.columns import DEPTH, MEASURED, PITCH, ROLL, YAW, U, W
 from auv_envs.vehicle.description import BLADES
 from auv_envs.vehicle.dynamics import (
     ATTACHED,
+    clip,
     horizontal_to_body,
     lag_share,
     runge_kutta,
@@ -32,11 +34,17 @@ from auv_envs.vehicle.sensors import SENSOR_INDEX, ideal_readings
 CHANNELS = len(MEASURED)
 NORTH = CHANNELS
 EAST = CHANNELS + 1
-STATES = CHANNELS + 2
+EXCESS_THROTTLE = CHANNELS + 2
+STATES = CHANNELS + 3
 OUTLIER = 3.0  # standard deviations, beyond which a reading counts for less
 
 # Of the first state of a stretch, in m, rad, m/s and rad/s.
 _FIRST_SPREAD = np.array([0.5, 0.1, 0.1, 0.2, 0.3, 0.05, 0.05, 0.1, 0.1, 0.1, 0.4, 0.4])
+# Bounds that keep the state finite under a poor guess at the vehicle: in rad, m/s and rad/s.
+_STEEPEST = 1.45
+_FASTEST = np.array([12.0, 1.5, 1.5, 3.0, 1.5, 1.5])
+_LOST = 8.0  # standard deviations, beyond which the filter begins to doubt its own state
+_THROTTLE_SECONDS = 100.0  # of its random walk, which give its first spread
 _NUDGE = 1e-6
 
 
@@ -47,11 +55,13 @@ class Noise(NamedTuple):
         readings: Of each channel's sensor.
         process: Of what the physics leaves out of each channel's change, per √s.
         gust: Of the change of each component of the current, per √s.
+        throttle: Of the change of the excess throttle, per √s.
     """
 
     readings: np.ndarray
     process: np.ndarray
     gust: float
+    throttle: float
 
 
 class Pass(NamedTuple):
@@ -130,11 +140,13 @@ def _move(c: Record, x: np.ndarray, inputs: np.ndarray, dt: float) -> None:
     """x ← f(x, inputs)."""
     eta, nu = _eta_and_nu(x)
     delta = inputs[0], inputs[1], inputs[2], inputs[3]
-    next_eta, next_nu = runge_kutta(c, eta, nu, delta, delta, ATTACHED, dt, inputs[BLADES])
-    for i in range(4):
+    throttle = inputs[BLADES] * (1 + x[EXCESS_THROTTLE])
+    next_eta, next_nu = runge_kutta(c, eta, nu, delta, delta, ATTACHED, dt, throttle)
+    for i in range(U):
         x[i] = next_eta[2 + i]
-    for i in range(6):
-        x[U + i] = next_nu[i]
+    x[PITCH] = clip(x[PITCH], _STEEPEST)
+    for i in range(len(_FASTEST)):
+        x[U + i] = clip(next_nu[i], _FASTEST[i])
 
 
 @inlined
@@ -158,7 +170,7 @@ def _linearise(
     """Fill the rows of Fᵀ by differences. Depth, yaw and current change nothing else."""
     for j in range(STATES):
         row = F[j]
-        if ROLL <= j < CHANNELS and j != YAW:
+        if j not in (DEPTH, YAW, NORTH, EAST):
             _copy(before, row)
             row[j] += _NUDGE
             _move(c, row, inputs, dt)
@@ -171,14 +183,20 @@ def _linearise(
 
 
 @inlined
-def _transposed_product(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
-    """out ← aᵀ b."""
+def _propagate(P: np.ndarray, transposed_F: np.ndarray, product: np.ndarray) -> None:
+    """P ← F P Fᵀ, kept exactly symmetric: an unstable hull would inflate any asymmetry."""
     for i in range(STATES):
         for j in range(STATES):
             total = 0.0
             for k in range(STATES):
-                total += a[k, i] * b[k, j]
-            out[i, j] = total
+                total += P[i, k] * transposed_F[k, j]
+            product[i, j] = total
+    for i in range(STATES):
+        for j in range(i + 1):
+            total = 0.0
+            for k in range(STATES):
+                total += transposed_F[k, i] * product[k, j]
+            P[i, j] = P[j, i] = total
 
 
 @inlined
@@ -186,6 +204,7 @@ def _add_process_noise(P: np.ndarray, noise: Noise, north: Vector, east: Vector,
     """P ← P + Q dt. What a gust adds to the current, it takes from the flow past the hull."""
     for i in range(CHANNELS):
         P[i, i] += noise.process[i] ** 2 * dt
+    P[EXCESS_THROTTLE, EXCESS_THROTTLE] += noise.throttle**2 * dt
     variance = noise.gust**2 * dt
     for current, direction in ((NORTH, north), (EAST, east)):
         P[current, current] += variance
@@ -237,11 +256,10 @@ def run_filter(
             east = horizontal_to_body(trig, 0.0, 1.0)
 
             if adapts and is_first:
-                _reset(P)
+                _reset(P, noise)
             elif adapts:
                 _linearise(c, out.states[step - 1], x, inputs[step], dt, F)
-                _transposed_product(P, F, product)
-                _transposed_product(F, product, P)
+                _propagate(P, F, product)
                 _add_process_noise(P, noise, north, east, dt)
 
             for i in range(STATES):
@@ -270,6 +288,8 @@ def run_filter(
                     variance += noise.readings[channel] ** 2
                     stored.variances[step, channel] = variance
                     _update_covariance(P, covariances, variance, innovation, gain)
+                    if innovation**2 > _LOST**2 * variance:
+                        P[channel, channel] *= 2
                 for i in range(STATES):
                     correction[i] += gain[i] * innovation
             for i in range(STATES):
@@ -277,11 +297,13 @@ def run_filter(
 
 
 @inlined
-def _reset(P: np.ndarray) -> None:
+def _reset(P: np.ndarray, noise: Noise) -> None:
     for i in range(STATES):
         for j in range(STATES):
             P[i, j] = 0.0
+    for i in range(len(_FIRST_SPREAD)):
         P[i, i] = _FIRST_SPREAD[i] ** 2
+    P[EXCESS_THROTTLE, EXCESS_THROTTLE] = noise.throttle**2 * _THROTTLE_SECONDS
 
 
 @inlined

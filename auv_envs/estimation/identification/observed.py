@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from auv_envs.estimation.identification.layout import LogLayout
-from auv_envs.estimation.identification.parameters import Values
+from auv_envs.estimation.identification.parameters import Cruise, Values
 from auv_envs.estimation.identification.stretches import Stretch, total_seconds
-from auv_envs.vehicle.columns import CHANNELS_OF, MEASURED, PITCH, U
+from auv_envs.vehicle.columns import CHANNELS_OF, MEASURED, PITCH, ROLL, U
 from auv_envs.vehicle.description import BLADES, RATE, Vehicle
 
 ASSUMED_SPEED = 1.5  # m/s, to start from where no sensor reads it
@@ -25,11 +25,17 @@ def sensors_in(stretches: Sequence[Stretch]) -> list[str]:
     return [sensor for sensor, channels in CHANNELS_OF.items() if read & set(channels)]
 
 
-def usual_speed_and_rpm(stretches: Sequence[Stretch]) -> tuple[float, float]:
-    """Their medians. Without a logged rpm, that is 1."""
-    speeds = np.concatenate([stretch.values[stretch.is_new[:, U], U] for stretch in stretches])
+def usual_cruise(stretches: Sequence[Stretch]) -> Cruise:
+    """The medians of the logs. Without a logged rpm, that is 1."""
+
+    def median(channel: int, default: float) -> float:
+        readings = np.concatenate(
+            [each.values[each.is_new[:, channel], channel] for each in stretches]
+        )
+        return float(np.median(readings)) if len(readings) else default
+
     rpm = np.concatenate([stretch.drives[:, 0, BLADES] for stretch in stretches])
-    return float(np.median(speeds)) if len(speeds) else ASSUMED_SPEED, float(np.median(rpm))
+    return Cruise(median(U, ASSUMED_SPEED), float(np.median(rpm)), median(ROLL, 0.0))
 
 
 def observed_keys(stretches: Sequence[Stretch], layout: LogLayout, values: Values) -> Values:

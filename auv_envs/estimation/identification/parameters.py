@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,16 @@ from auv_envs.vehicle.random_vehicles import scaled_remus
 Values = dict[str, Any]  # as `Vehicle.values`
 
 RADIUS_OVER_ARM = 0.14  # of REMUS 100, and near that of other torpedo shapes
+_LEAST_LAG = 0.02  # s; a shorter one has no effect in a step, so the fit could not leave it
 _GAIN_SPREAD = 0.1  # among blades of one make
+
+
+class Cruise(NamedTuple):
+    """How the vehicle usually flies: its speed in m/s, its rpm, and its roll angle."""
+
+    speed: float
+    rpm: float
+    heel: float
 
 
 @dataclass(frozen=True)
@@ -73,11 +82,11 @@ def with_parameters(values: Values, parameters: Sequence[Parameter], point: np.n
     return values
 
 
-def first_guess(layout: LogLayout, mass: float, speed: float, rpm: float) -> Values:
-    """A stable torpedo shape of that mass, which makes `speed` at `rpm`, with idle blades."""
+def first_guess(layout: LogLayout, mass: float, cruise: Cruise) -> Values:
+    """A stable torpedo shape of that mass, which cruises as the vehicle does, with idle blades."""
     values = scaled_remus(mass).values
     sway, roll, pitch = _inertias(values)
-    for key in "Yrdot Zqdot Yrr Zqq Mww Nvv Muw Nuv Xqq Xrr Ypq Zrp Mvp Nwp Kprop".split():
+    for key in "Yrdot Zqdot Yrr Zqq Mww Nvv Muw Nuv Xqq Xrr Ypq Zrp Mvp Nwp".split():
         values[key] = 0.0
     values["Ixx"] = 0.9 * roll
     values["Kpdot"] = -0.1 * roll
@@ -85,10 +94,11 @@ def first_guess(layout: LogLayout, mass: float, speed: float, rpm: float) -> Val
     values["Mq"] = values["Nr"] = -0.5 * pitch
     values["Mqq"] = values["Nrr"] = -3 * pitch
     values["Kp"] = -roll
-    thrust = -values["Xuu"] * speed**2
+    thrust = -values["Xuu"] * cruise.speed**2
     values["Xprop"] = 2 * thrust
-    values["Xun"] = -thrust / speed
-    values["rpm"] = rpm
+    values["Xun"] = -thrust / cruise.speed
+    values["rpm"] = cruise.rpm
+    values["Kprop"] = values["zg"] * values["weight"] * math.sin(cruise.heel)
     values["mounting_deg"] = [blade.mounting_deg for blade in layout.blades]
     values["gain"] = [0.0] * BLADES
     values["limit_deg"] = 90.0
@@ -192,10 +202,10 @@ def blade_parameters(values: Values, layout: LogLayout, has_signs: bool) -> list
         mean, spread = (sign, _GAIN_SPREAD) if has_signs else (0.0, 1.0)
         parameters.append(Parameter("gain", mean, spread, index=i))
     if any(blade.channel in layout.commands for blade in layout.blades):
-        parameters.append(Parameter("servo_lag", 0.1, 0.2, 0.0, 5.0))
+        parameters.append(Parameter("servo_lag", 0.1, 0.2, _LEAST_LAG, 5.0))
         parameters.append(_positive("rate_limit_deg", 30.0, 3.0))
     if "rpm" in layout.commands:
-        parameters.append(Parameter("motor_lag", 0.5, 1.0, 0.0, 20.0))
+        parameters.append(Parameter("motor_lag", 0.5, 1.0, _LEAST_LAG, 20.0))
     return parameters
 
 

@@ -13,7 +13,7 @@ from auv_envs.estimation.identification.batch import Batch
 from auv_envs.estimation.identification.coverage import Coverage, coverage_of
 from auv_envs.estimation.identification.fit import Fit
 from auv_envs.estimation.identification.forecasts import Forecasts, forecast
-from auv_envs.estimation.identification.kalman import NORTH, Noise
+from auv_envs.estimation.identification.kalman import EAST, NORTH, Noise
 from auv_envs.estimation.identification.layout import LogLayout
 from auv_envs.estimation.identification.stretches import (
     Stretch,
@@ -52,7 +52,8 @@ class Twin:
             a velocity over the ground and a heading.
         unseen: Forecasts on logs that the fit did not see.
         fitted_seconds: The time that was fitted.
-        notes: Sentences on what was set aside or could not be done.
+        set_aside: For each log that has any, the seconds that move unlike the rest.
+        notes: Sentences on what was not used or could not be done.
         layout: That of the logs.
         noise: The fitted noise of the sensors and of the motion.
     """
@@ -63,6 +64,7 @@ class Twin:
     currents: np.ndarray
     unseen: Forecasts
     fitted_seconds: float
+    set_aside: dict[int, float]
     notes: tuple[str, ...]
     layout: LogLayout
     noise: Noise
@@ -125,19 +127,27 @@ def fit_twin(
     everything = fitter.batch(fitted + unseen)
     checks.check_skill(forecast(everything, c, noise), forecast(everything, c, noise, True))
 
-    notes = _notes(logs, layout, stretches, misfits)
+    notes = []
+    logged = sum(log.shape[1] for log in logs) / layout.rate
+    if (idle := logged - total_seconds(stretches)) > 0.01 * logged:
+        notes.append(f"{idle:,.0f} s at rest, at the surface or around gaps were not used.")
     vehicle = fitter.vehicle(fitted)
     try:
         vehicle = with_tuned_autopilot(vehicle)
     except InputError as error:
         notes.append(f"The autopilot is not tuned: {error}.")
     spread, shares_left = fitter.uncertainties()
-    coverage = coverage_of(shares_left, _channels_read(everything, layout), c.mass, bool(mass))
-    currents = fitter.currents(stretches, len(logs))
-    on_progress(1.0)
-    seconds = total_seconds(fitted)
     return Twin(
-        vehicle, spread, coverage, currents, forecasts, seconds, tuple(notes), layout, noise
+        vehicle=vehicle,
+        spread=spread,
+        coverage=coverage_of(shares_left, _channels_read(everything, layout), c.mass, bool(mass)),
+        currents=fitter.currents(stretches, len(logs)),
+        unseen=forecasts,
+        fitted_seconds=total_seconds(fitted),
+        set_aside=_seconds_by_dive(misfits),
+        notes=tuple(notes),
+        layout=layout,
+        noise=noise,
     )
 
 
@@ -156,21 +166,11 @@ def _channels_read(batch: Batch, layout: LogLayout) -> set[str]:
     return set(layout.channels) - unread
 
 
-def _notes(
-    logs: Sequence[np.ndarray], layout: LogLayout, stretches: list[Stretch], misfits: set[Stretch]
-) -> list[str]:
-    notes = []
-    logged = sum(log.shape[1] for log in logs) / layout.rate
-    idle = logged - total_seconds(stretches)
-    if idle > 0.01 * logged:
-        notes.append(f"{idle:,.0f} s at rest, at the surface or around gaps were not used.")
-    if misfits:
-        dives = sorted({piece.dive + 1 for piece in misfits})
-        notes.append(
-            f"{total_seconds(list(misfits)):,.0f} s that move unlike the rest were set aside, "
-            f"in log {', '.join(map(str, dives))} (counted from 1)."
-        )
-    return notes
+def _seconds_by_dive(pieces: set[Stretch]) -> dict[int, float]:
+    seconds: dict[int, float] = {}
+    for piece in sorted(pieces, key=lambda piece: (piece.dive, piece.start)):
+        seconds[piece.dive] = seconds.get(piece.dive, 0.0) + piece.seconds
+    return seconds
 
 
 class _Fitter:
@@ -185,14 +185,14 @@ class _Fitter:
     ) -> None:
         self._layout = layout
         self._sensors = observed.sensors_in(stretches)
-        self._speed, rpm = observed.usual_speed_and_rpm(stretches)
-        self.fit = Fit.starting_at(priors.first_guess(layout, mass, self._speed, rpm))
+        self._cruise = observed.usual_cruise(stretches)
+        self.fit = Fit.starting_at(priors.first_guess(layout, mass, self._cruise))
         self._parameters: list[priors.Parameter] = []
         self._on_progress = on_progress
         self._rounds_done = 0
 
     def batch(self, pieces: Sequence[Stretch]) -> Batch:
-        return Batch(pieces, self._layout, self._speed)
+        return Batch(pieces, self._layout, self._cruise.speed)
 
     def find_signs(self, pieces: list[Stretch]) -> None:
         """Fit the hull with free gains, then give each blade the sign of its gain."""
@@ -263,6 +263,6 @@ class _Fitter:
                 for piece in stretch.pieces(_CURRENT_SECONDS):
                     states = self.batch([piece]).filter(c, self.fit.noise)[0].states
                     is_used = piece.is_new[:, U] & (np.arange(len(states)) > len(states) / 2)
-                    sums[piece.dive] += states[is_used, NORTH:].sum(axis=0)
+                    sums[piece.dive] += states[is_used, NORTH : EAST + 1].sum(axis=0)
                     counts[piece.dive] += is_used.sum()
         return sums / np.where(counts > 0, counts, np.nan)
