@@ -19,9 +19,7 @@ def identify(
     out: Annotated[
         Path, Option(metavar="FILE", help="The vehicle file to write. A PNG figure goes beside it.")
     ],
-    sensors: Annotated[
-        Path | None, Option(metavar="FILE", help="Says which column is which sensor or blade.")
-    ] = None,
+    sensors: options.SensorsFile = None,
     mass: Annotated[
         float | None, Option(metavar="KG", help="Scales the forces; no log gives it [50].")
     ] = None,

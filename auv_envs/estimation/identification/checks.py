@@ -4,14 +4,23 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import optimize
 
+from auv_envs.compiled.jit import Record
 from auv_envs.errors import InputError
 from auv_envs.estimation.identification.forecasts import Forecasts
 from auv_envs.estimation.identification.layout import LogLayout
 from auv_envs.estimation.identification.stretches import Stretch, total_seconds
 from auv_envs.vehicle.columns import DEPTH, MEASURED, PITCH, ROLL, YAW, P, U
 from auv_envs.vehicle.description import BLADES
-from auv_envs.vehicle.dynamics import pose_rate
+from auv_envs.vehicle.dynamics import (
+    ATTACHED,
+    acceleration,
+    pose_rate,
+    steady_heel,
+    steady_speed,
+    trigonometry,
+)
 
 LEAST_SECONDS = 180.0  # under way
 _LEAST_BLADE_MOTION = math.radians(0.1)  # standard deviation
@@ -102,6 +111,23 @@ def _evident_slope(cause: np.ndarray, effect: np.ndarray) -> float | None:
     if shared**2 <= _AGREEMENT**2 * of_cause * of_effect:
         return None
     return float(shared / of_cause)
+
+
+def fastest_growth(c: Record) -> float:
+    """The largest real part among the poles of straight flight at cruise, in 1/s.
+
+    It is positive for a hull that turns or tumbles away unless it is steered.
+    """
+
+    def rates(state: np.ndarray) -> np.ndarray:
+        trig = trigonometry(state[0], state[1], 0.0)
+        nu = tuple(state[2:])
+        return np.r_[pose_rate(trig, nu)[3:5], acceleration(c, trig, nu, (0.0,) * BLADES, ATTACHED)]
+
+    cruise = np.zeros(8)  # roll, pitch and nu
+    cruise[0] = steady_heel(c, 1.0)
+    cruise[2] = steady_speed(c, 1.0)
+    return float(np.linalg.eigvals(optimize.approx_fprime(cruise, rates)).real.max())
 
 
 def check_skill(driven: Forecasts, held: Forecasts) -> None:

@@ -14,7 +14,7 @@ _PIECE_SECONDS = 75.0
 _UNSEEN_EVERY = 5
 _LARGEST_UNSEEN_SHARE = 0.4
 _LARGEST_SQUARE = 25.0  # of a standardised innovation, so that single outliers count for little
-_MISFIT = 3.0  # a channel's mean square, over that of the usual piece
+_MISFIT = 4.0  # a channel's mean square, over that of the usual piece
 
 
 def split(stretches: Sequence[Stretch]) -> tuple[list[Stretch], list[Stretch]]:

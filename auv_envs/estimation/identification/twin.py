@@ -12,7 +12,7 @@ from auv_envs.estimation.identification import parameters as priors
 from auv_envs.estimation.identification.batch import Batch
 from auv_envs.estimation.identification.coverage import Coverage, coverage_of
 from auv_envs.estimation.identification.fit import Fit
-from auv_envs.estimation.identification.forecasts import Forecasts, forecast
+from auv_envs.estimation.identification.forecasts import HORIZON, Forecasts, forecast
 from auv_envs.estimation.identification.kalman import EAST, NORTH, Noise
 from auv_envs.estimation.identification.layout import LogLayout
 from auv_envs.estimation.identification.stretches import (
@@ -132,6 +132,11 @@ def fit_twin(
     if (idle := logged - total_seconds(stretches)) > 0.01 * logged:
         notes.append(f"{idle:,.0f} s at rest, at the surface or around gaps were not used.")
     vehicle = fitter.vehicle(fitted)
+    if checks.fastest_growth(vehicle.record) > 1 / HORIZON:
+        notes.append(
+            "The hull is unstable in straight flight, so even an exact twin parts from a log "
+            "once it has no readings."
+        )
     try:
         vehicle = with_tuned_autopilot(vehicle)
     except InputError as error:
