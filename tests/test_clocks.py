@@ -55,6 +55,9 @@ CLOCKS = {
         20,
         table(ROWS // 20, "stamp.sec", **{"stamp.nanosec": ROWS % 20 * 5e7}),
     ),
+    "seconds of the day": (20, table((86_390 + ROWS / 20) % 86_400)),
+    "32 bits of microseconds": (20, table((2**32 - 10**7 + 50_000 * ROWS) % 2**32, "time_us")),
+    "a stall": (20, table(np.where((ROWS >= 50) & (ROWS < 58), 57, ROWS) / 20)),
     "bursts": (20, table(1.7e9 + ROWS // 4 * 0.2 + ROWS % 4 * 1e-4)),
     "own stamp beside arrival": (
         20,
@@ -102,7 +105,9 @@ def test_stray_stamps_cost_only_their_own_rows(rows, stamp):
     assert "set aside" in recording.notes[0]
 
 
-@pytest.mark.parametrize("order", [np.r_[:50, 51, 50, 52:400], ROWS[::-1]])
+@pytest.mark.parametrize(
+    "order", [np.r_[:50, 51, 50, 52:400], np.r_[:100, 200:300, 100:200, 300:400], ROWS[::-1]]
+)
 def test_rows_out_of_order_are_sorted_with_a_note(order):
     dive = read_dive(table(ROWS / 20).iloc[order], Schema(("depth",), 20.0))
     np.testing.assert_array_equal(dive.values[0], DEPTH)

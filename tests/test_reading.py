@@ -87,6 +87,9 @@ FAULTS = {
     "split the log where its clock starts again": CLEAN + BODY + BODY,
     "give time in seconds": with_times(TIMES / 3600),
     "line 2, column time: 'noon' is no time": with_times("noon"),
+    "line 2, column depth: '1,001.5' is not a number, as it groups": FRAME.assign(
+        depth=(1000 + FRAME["depth"]).map("{:,}".format)
+    ).to_csv(index=False),
     "has no header": BODY,
     "holds no rows": HEADER,
     "no rows": "",

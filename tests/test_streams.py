@@ -192,6 +192,25 @@ def test_dives_streams_and_classes_are_told_apart(fleet, tmp_path):
     assert [log.name for log in logs_under(fleet)] == names
 
 
+@pytest.mark.parametrize(
+    ("headers", "is_one_dive"),
+    [
+        (["time,a,b,c", "time,a,b,c", "time,battery"], False),
+        (["time,a,b,c", "time,a"], False),
+        (["time,a,b,c", "dive,length"], False),
+        (["time,a,b,c", "time,c,b,a,d", "time,a,b,c,e"], False),
+        (["time,value", "time,value"], True),
+        (["time,a,b,c", *4 * ["time,rpm,current"]], True),
+        (["time,a,b,c", "time,a,b,c", "time,d", "time,e"], True),
+    ],
+)
+def test_a_folder_is_one_dive_if_its_tables_differ(headers, is_one_dive, tmp_path):
+    for index, header in enumerate(headers):
+        row = ",".join("1" for _ in header.split(","))
+        (tmp_path / f"{index}.csv").write_text(f"{header}\n{row}\n{row}\n")
+    assert (logs_under(tmp_path) == [tmp_path]) == is_one_dive
+
+
 def test_the_healthy_parts_of_timed_labels(fleet):
     (fleet / "labels.csv").write_text("file,label,start,end\ndive0,leak,5,10\ndive1,normal,,\n")
     assert load_dataset(fleet).logs.y.tolist() == ["leak", "normal"]

@@ -72,7 +72,7 @@ def _of_text(text: str, clock: Clock, start: float, seconds: float) -> dict[str,
     return readings
 
 
-def _after(moment: float, start: float, period: int) -> float:
+def _after(moment: float, start: float, period: float) -> float:
     """The seconds from `start` to the next time that a clock shows `moment`."""
     if not period:
         return moment - start

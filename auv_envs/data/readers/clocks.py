@@ -35,7 +35,7 @@ class Clock:
     form: str = "count"
     unit: float = 1.0
     zero: float = 0.0
-    period: int = 0
+    period: float = 0
     utc_offset: float = 0.0
     date_order: str | None = None
 
@@ -45,7 +45,7 @@ class Clock:
             return _time_of_day(numbers)
         if self.form == "YYYYMMDDHHMMSS":
             return _midnight(numbers // 1e6) + _time_of_day(numbers % 1e6)
-        return numbers if self == Clock() else (numbers - self.zero) * self.unit
+        return numbers if (self.zero, self.unit) == (0, 1) else (numbers - self.zero) * self.unit
 
 
 class Reading(NamedTuple):
@@ -93,7 +93,10 @@ def read_numbers(
                 f"The clock states no unit, and was read as {_FRACTIONS[clock.unit]}, which gives "
                 f"{1 / (step * clock.unit):.3g} Hz; a name such as time_ms states it."
             )
-    return Reading(_unwrapped(clock.seconds(numbers), clock.period), clock, note)
+    seconds = clock.seconds(numbers)
+    if clock.form == "count":
+        clock = replace(clock, period=_period_of(seconds, clock.unit))
+    return Reading(_unwrapped(seconds, clock.period), clock, note)
 
 
 def read_text(cells: Any, like: Clock | None = None) -> Reading:
@@ -162,7 +165,17 @@ def _likeliest_unit(step: float, rate: float | None) -> float:
     return next((unit for unit in _FRACTIONS if step * unit < _PLAIN_STEP), 1e-9)
 
 
-def _unwrapped(seconds: np.ndarray, period: int) -> np.ndarray:
+def _period_of(seconds: np.ndarray, unit: float) -> float:
+    """The day, the GPS week or the 32 bits after which a count is seen to start again, or 0."""
+    falls = np.flatnonzero(seconds[1:] < seconds[:-1])
+    for period in (DAY, 7 * DAY, 2**32 * unit):
+        steps = seconds[falls + 1] + period - seconds[falls]
+        if ((steps > 0) & (steps < _LONGEST_PLAIN_STEP)).any():
+            return period
+    return 0
+
+
+def _unwrapped(seconds: np.ndarray, period: float) -> np.ndarray:
     """A clock that starts again has done so where it falls by more than half its period."""
     if not period:
         return seconds

@@ -43,10 +43,36 @@ def parse_dates(cells: Any, order: str | None = None) -> Dates:
     Without an `order`, dates are read in the one that puts them closest together.
     """
     text = pc.utf8_trim_whitespace(pa.array(cells, pa.string(), from_pandas=True))
+    if isinstance(text, pa.ChunkedArray):
+        text = text.combine_chunks()
     if re.match(_COMPACT, text[0].as_py() or ""):
         text = pc.replace_substring_regex(text, _COMPACT, r"\1-\2-\3 \4:\5:\6")
     if len(text) > 1 and (iso := _iso_seconds(text)) is not None:
         return Dates(iso, utc_offset=parse_dates([text[0].as_py()]).utc_offset)
+    if (split := _minutes_and_seconds(text)) is None:
+        return _taken_apart(text, order)
+    minutes, seconds = split
+    dates = _taken_apart(minutes.dictionary, order)
+    return dates._replace(seconds=dates.seconds[minutes.indices.to_numpy()] + seconds)
+
+
+def _minutes_and_seconds(text: Any) -> tuple[Any, np.ndarray] | None:
+    """Where all cells have their seconds in one place: each cell at second 0, and the seconds.
+
+    A long log has few distinct minutes, and only those need taking apart.
+    """
+    match = re.search(r"\d:\d\d:(\d\d(\.\d+)?)(?![,:])", text[0].as_py() or "")
+    if not match or text.null_count or len(pc.unique(pc.utf8_length(text))) > 1:
+        return None
+    try:
+        seconds = pc.utf8_slice_codeunits(text, *match.span(1)).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    minutes = pc.utf8_replace_slice(text, *match.span(1), "00")
+    return minutes.dictionary_encode(), seconds.to_numpy()
+
+
+def _taken_apart(text: Any, order: str | None) -> Dates:
     parts = pc.extract_regex(text, _PARTS)
     if parts.null_count == len(parts):
         return Dates(np.full(len(text), np.nan))

@@ -13,14 +13,14 @@ from auv_envs.data.readers.recording import Recording, StreamFilter
 from auv_envs.data.readers.table import Table
 from auv_envs.data.readers.table_signals import position_of, recording_of
 from auv_envs.data.readers.text_blocks import is_archive
-from auv_envs.data.readers.time_column import Naming, naming_of
+from auv_envs.data.readers.time_column import Naming, clocks_among, naming_of
 from auv_envs.errors import InputError
 
 LABELS_TABLES = ("labels.csv", "labels.tsv")
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _LOOSE_SUFFIXES = (".txt", ".dat", ".log", ".asc", ".gz")  # logs only if they hold a table
 _NAMELESS_COLUMNS = {"value", "data", "x", "y", "z", "w"}  # the file's name says what they are
-_MANY_DIVES = 4  # files of one kind, among which an odd file does not make the folder one dive
+_SAMPLE_FILES = 40  # whose headers tell what a folder is
 _JOINERS = "-_. "
 
 
@@ -111,40 +111,44 @@ def _looks_like_table(path: Path) -> bool:
 
 
 def _are_streams(files: list[Path]) -> bool:
-    """Dives share their columns. The streams of one dive differ in them."""
+    """Dives share their columns, and the streams of one dive differ in them."""
     if len(files) < 2 or any(formats.reader_for(path) for path in files):
         return False
-    kinds: dict[frozenset[str], int] = {}
-    for path in files:
-        if columns := _columns_in(path):
-            alike = (kind for kind in kinds if 2 * len(kind & columns) > len(kind | columns))
-            kind = next(alike, columns)
-            kinds[kind] = kinds.get(kind, 0) + 1
-            if kinds[kind] >= max(_MANY_DIVES, 0.75 * len(files)) and len(kind) > 2:
-                return False
-    if len(kinds) == 1:
-        return sum(kinds.values()) > 1 and next(iter(kinds)) <= _NAMELESS_COLUMNS
-    return len(kinds) > 1
+    headers = [_header_of(path) for path in files[:: len(files) // _SAMPLE_FILES + 1]]
+    timed = [names for names in headers if clocks_among(names)]  # a summary has no clock
+    tables = [keys for keys in map(_channel_keys, timed or headers) if keys]
+    if len(tables) < 2:
+        return False
+    everything = frozenset().union(*tables)
+    if everything <= _NAMELESS_COLUMNS:
+        return True
+    widest = max(tables, key=len)
+    alike = sum(2 * len(widest & keys) > len(widest | keys) for keys in tables)
+    if widest == everything or alike == len(tables):
+        return False
+    # An odd file among dives does not make them one. Twin sensors hold less of a dive's columns.
+    return not (3 * alike >= 2 * len(tables) and 2 * len(widest) > len(everything))
 
 
-def _columns_in(path: Path) -> frozenset[str]:
-    """The keys of a table's channels. A file that is no table has none."""
+def _channel_keys(names: Sequence[str]) -> frozenset[str]:
+    channels = [name for name in names if naming_of(name) == Naming.NONE]
+    return frozenset(column_key(name) for name in channels if not reason_by_name(name))
+
+
+def _header_of(path: Path) -> tuple[str, ...]:
+    """The names of a table's columns. A file that is no table has none."""
     try:
         status = path.stat()
-    except OSError:
-        return frozenset()
-    return _columns_of_version(path.absolute(), status.st_mtime_ns, status.st_size)
+        return _header_of_version(path.absolute(), status.st_mtime_ns, status.st_size)
+    except (InputError, OSError):
+        return ()
 
 
 @functools.lru_cache(maxsize=20_000)
-def _columns_of_version(path: Path, modified: int, size: int) -> frozenset[str]:
-    try:
-        is_binary = formats.frame_reader_for(path) is not None
-        names = table_in(path).names if is_binary else csv_table.read_layout(path).names
-    except (InputError, OSError):
-        return frozenset()
-    channels = [name for name in names if naming_of(name) == Naming.NONE]
-    return frozenset(column_key(name) for name in channels if not reason_by_name(name))
+def _header_of_version(path: Path, modified: int, size: int) -> tuple[str, ...]:
+    if formats.frame_reader_for(path):
+        return tuple(table_in(path).names)
+    return tuple(csv_table.read_layout(path).names)
 
 
 def _stream_names(files: list[Path], dive: str) -> list[str]:

@@ -3,7 +3,8 @@
 pandas is loaded only for columns of text, because it takes longer to load than a log to read.
 """
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -20,6 +21,8 @@ Column: TypeAlias = "np.ndarray | pd.Series"
 _GAP_WORDS = ("NaN", "-NaN", "NA", "N/A", "null", "none")
 GAPS = {"", "-", "--", "?", "#N/A", "<NA>", "NaT", *_GAP_WORDS}
 GAPS |= {spell(word) for word in _GAP_WORDS for spell in (str.lower, str.upper, str.title)}
+# Digits in groups of three are refused as numbers, since 1.234 may mean either, but are no text.
+_GROUPED = "-?\\d{1,3}([,.' \u00a0\u202f]\\d{3})+([.,]\\d+)?"
 _SAMPLE_CELLS = 1000  # that tell a column of numbers from one of remarks
 
 
@@ -65,9 +68,7 @@ class Table:
         if not is_blank.any():
             return self
         columns = [column[~is_blank] for column in self.columns]
-        return Table(
-            self.names, columns, self.lines[~is_blank], self.units, self.decimal, self.notes
-        )
+        return replace(self, columns=columns, lines=self.lines[~is_blank])
 
     def holds_numbers(self, position: int) -> bool:
         """Whether most cells are numbers, which tells a channel from a column of remarks."""
@@ -77,7 +78,8 @@ class Table:
         cells = column.dropna()
         cells = cells.iloc[:: len(cells) // _SAMPLE_CELLS + 1].str.strip()
         cells = cells[~cells.isin(GAPS)]
-        return 2 * int(np.isnan(self._parsed(cells)).sum()) <= len(cells)
+        is_remark = np.isnan(self._parsed(cells)) & ~cells.str.fullmatch(_GROUPED).to_numpy(bool)
+        return 2 * int(is_remark.sum()) <= len(cells)
 
     def numbers(self, position: int, strict: bool = True) -> np.ndarray:
         """A column as floats. Unless `strict`, a cell that is no number is NaN."""
@@ -88,7 +90,10 @@ class Table:
             text = column.fillna("").str.strip()
             values = self._parsed(text)
             if strict:
-                self.refuse(np.isnan(values) & ~text.isin(GAPS).values, position, "is not a number")
+                is_bad = np.isnan(values) & ~text.isin(GAPS).to_numpy()
+                if is_bad.any() and re.fullmatch(_GROUPED, text.iloc[is_bad.argmax()]):
+                    self.refuse(is_bad, position, "is not a number, as it groups its digits")
+                self.refuse(is_bad, position, "is not a number")
         if not strict:
             return np.where(np.isinf(values), np.nan, values)
         self.refuse(np.isinf(values), position, "is infinite")

@@ -36,7 +36,8 @@ def fill_values_in(values: np.ndarray) -> list[float]:
 def is_fill(values: np.ndarray, fills: Sequence[float]) -> np.ndarray:
     found = np.abs(values) >= _BEYOND_ANY_READING
     for fill in fills:
-        found |= np.abs(values - fill) <= _PRECISION * abs(fill)
+        if abs(fill) < _BEYOND_ANY_READING:
+            found |= np.abs(values - fill) <= _PRECISION * abs(fill)
     return found
 
 

@@ -17,7 +17,9 @@ _BURSTY_SHARE = 0.25  # of the steps
 _LONGEST_BUFFERING = 2.0  # s; a longer pause is the sensor's own
 _BURSTS_AHEAD = 3  # that are searched for the message that was delayed least
 _MANY_TICKS = 30  # which give a coarse clock's rate exactly
-SWAPPED_ROWS = 2  # that a live stream waits for
+_LEAST_STALLED = 3  # rows; two may come together by jitter alone
+_SPREAD = "Rows that arrived in bursts were spread evenly in time."
+_SWAPPED_ROWS = 2  # that a live stream waits for
 
 
 class Stamps(NamedTuple):
@@ -33,7 +35,7 @@ class Stamps(NamedTuple):
     rows: np.ndarray | None
     times: np.ndarray
     notes: list[str]
-    unsettled: int = SWAPPED_ROWS
+    unsettled: int = _SWAPPED_ROWS
 
 
 def mean_step(stamps: np.ndarray) -> float:
@@ -64,7 +66,8 @@ def repair(
     rows = _in_order(stamps, step, notes, rows_before)
     times = stamps if rows is None else stamps[rows]
     if not _is_bursty(times, step):
-        return Stamps(rows, times, notes)
+        times, unsettled = _after_stalls(times, step, notes)
+        return Stamps(rows, times, notes, unsettled)
     fullest = max(columns, key=lambda values: np.count_nonzero(~np.isnan(values)))
     own_times = times[~np.isnan(fullest if rows is None else fullest[rows])]
     if not _is_bursty(own_times, mean_step(own_times)):
@@ -81,7 +84,7 @@ def repair(
     if len(pauses) < 3 or np.median(pauses) > _LONGEST_BUFFERING:
         return Stamps(rows, times, notes)
     ahead = _BURSTS_AHEAD * int(np.median(np.diff(firsts)))
-    notes.append("The rows arrived in bursts, and were spread evenly in time.")
+    notes.append(_SPREAD)
     return Stamps(rows, _before_arrival(times, firsts, ahead, rate), notes, ahead)
 
 
@@ -99,7 +102,7 @@ def _in_order(
         notes.append("The rows run backwards in time, and were turned round.")
         rows = rows[::-1]
     rows = rows[np.abs(stamps[rows] - np.sort(stamps[rows])[len(rows) // 2]) < ANOTHER_ERA]
-    rows = _without_strays(stamps, rows, jump)
+    rows = _without_strays(stamps, rows, step, jump)
     if strays := len(stamps) - len(rows):
         first = int(np.setdiff1d(np.arange(len(stamps)), rows, assume_unique=True)[0])
         first += rows_before + 1
@@ -123,7 +126,7 @@ def _count(rows: int) -> str:
     return "1 row was" if rows == 1 else f"{rows} rows were"
 
 
-def _without_strays(stamps: np.ndarray, rows: np.ndarray, jump: float) -> np.ndarray:
+def _without_strays(stamps: np.ndarray, rows: np.ndarray, step: float, jump: float) -> np.ndarray:
     """Cut the rows where time jumps, and keep the longest pieces that follow one another."""
     pieces = np.split(rows, np.flatnonzero(np.abs(np.diff(stamps[rows])) > jump) + 1)
     kept: list[int] = []
@@ -134,7 +137,10 @@ def _without_strays(stamps: np.ndarray, rows: np.ndarray, jump: float) -> np.nda
         precedes = place == len(kept) or last <= stamps[pieces[kept[place]][0]] + jump
         if follows and precedes:
             kept.insert(place, index)
-    rows = np.concatenate([pieces[index] for index in kept])
+    in_order = np.sort(stamps[np.concatenate([pieces[index] for index in kept])])
+    others = set(range(len(pieces))).difference(kept)
+    late = [index for index in others if _fills_hole(stamps[pieces[index]], in_order, step, jump)]
+    rows = np.concatenate([pieces[index] for index in sorted(kept + late)])
     times = stamps[rows]
     if len(rows) <= 4 * _LONE_ROWS:
         return rows
@@ -142,6 +148,40 @@ def _without_strays(stamps: np.ndarray, rows: np.ndarray, jump: float) -> np.nda
     margin = max(length, jump)
     is_near = (times >= times[_LONE_ROWS] - margin) & (times <= times[-1 - _LONE_ROWS] + margin)
     return rows[is_near]
+
+
+def _fills_hole(piece: np.ndarray, others: np.ndarray, step: float, jump: float) -> bool:
+    """Whether rows that were written out of turn fit between two of the sorted `others`."""
+    place = int(np.searchsorted(others, piece[0]))
+    if not 0 < place < len(others):
+        return False
+    before, after = others[place - 1 : place + 1]
+    has_room = after - before >= (0.9 * len(piece) + 0.6) * step
+    return bool(has_room and piece[0] - before <= jump and 0 <= after - piece[-1] <= jump)
+
+
+def _after_stalls(times: np.ndarray, step: float, notes: list[str]) -> tuple[np.ndarray, int]:
+    """Spread the rows that a stalled logger wrote at once over the pause beside them.
+
+    Also gives the number of last rows that a stall may still include.
+    """
+    is_together = np.diff(times) <= _BURST_STEP * step
+    if not (step and is_together.any()):
+        return times, _SWAPPED_ROWS
+    runs = np.flatnonzero(np.diff(is_together, prepend=False, append=False)).reshape(-1, 2)
+    spread = times.copy()
+    for first, last in runs[runs[:, 1] - runs[:, 0] + 1 >= _LEAST_STALLED]:
+        offsets = np.arange(last - first + 1) * step
+        room = offsets[-1] + step / 2
+        if first > 0 and times[last] - times[first - 1] >= room:
+            spread[first : last + 1] = times[last] - offsets[::-1]
+        elif last + 1 < len(times) and times[last + 1] - times[first] >= room:
+            spread[first : last + 1] = times[first] + offsets
+    if not np.array_equal(spread, times):
+        notes.append(_SPREAD)
+    first, last = runs[-1]
+    is_open = last + _SWAPPED_ROWS >= len(times)
+    return np.maximum.accumulate(spread), len(times) - first if is_open else _SWAPPED_ROWS
 
 
 def _is_bursty(times: np.ndarray, step: float) -> bool:
