@@ -145,4 +145,4 @@ def test_a_blade_fault_shows_its_blade(auto, dives, tmp_path):
     report.add("dive", dive, auto.model.diagnose([dive.values])[0])
     page = Page(report, tmp_path)
     assert "Blade 2: loss" in page.text
-    assert "delta2 in °" in page.text
+    assert "delta2 (°)" in page.text

@@ -102,13 +102,14 @@ def _summary(name: str, signal: Signal, first: float, last: float) -> ChannelSum
         return replace(summary, suspect=("has no values",))
     times = signal.times[is_known] - first
     values = signal.values[is_known]
-    cadence = cadence_of(signal.times, signal.values)
+    is_command = is_named_command(name)
+    cadence = cadence_of(signal.times, signal.values, may_be_held=not is_command)
     steps = np.diff(times)
     gaps = steps[steps > GAP * cadence.interval]
 
     # A command may well stand still, or leap.
-    suspect = [] if is_named_command(name) else _suspect_values(times, values, signal.unit)
-    if cadence.hold and not is_named_command(name):
+    suspect = [] if is_command else _suspect_values(times, values, signal.unit)
+    if cadence.hold:
         suspect.append(f"has a new value only at {rounded_rate(1 / cadence.hold):g} Hz")
     if (empty := 1 - is_known.mean()) >= 0.01 and not cadence.skips_rows:
         suspect.append(f"lacks {empty:.0%} of its values")

@@ -170,8 +170,7 @@ def _trend(entries: list[Entry]) -> Chart | None:
     if len(measured) > TREND_DIVES:
         order = np.argsort(places, kind="stable")
         windows = np.lib.stride_tricks.sliding_window_view(values[order], TREND_DIVES)
-        middles = places[order][TREND_DIVES // 2 : -(TREND_DIVES // 2)]
-        chart.draw_line("score", middles, np.median(windows, axis=1))
+        chart.draw_line("score", places[order][TREND_DIVES - 1 :], np.median(windows, axis=1))
     return chart
 
 

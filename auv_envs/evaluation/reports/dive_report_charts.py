@@ -94,8 +94,11 @@ def value_axis(series: Iterable[np.ndarray]) -> Axis:
 def score_axis(scores: np.ndarray) -> Axis:
     """Scores run from a tenth of the alarm limit to thousands of times it, and both must show."""
     high = 1.3 * float(np.max(scores, initial=1.2, where=np.isfinite(scores)))
-    if high <= 15:
-        values = [0, 0.5, 1, 2, 5, 10]
+    values: list[float]
+    if high <= 4:
+        values = [0, 0.5, 1, 2, 3]
+    elif high <= 100:
+        values = [0, 1, 3, 10, 30]
     else:
         decades = math.ceil(math.log10(high))
         values = [1, *(10**power for power in range(1, decades, math.ceil(decades / 4)))]

@@ -32,7 +32,7 @@ class Panel:
 
     title: str
     unit: str
-    caption: str
+    remarks: list[str]
     charts: list[Chart]
 
 
@@ -133,20 +133,25 @@ def _channel_panel(
             deviation = (deviation + period / 2) % period - period / 2
         expected = np.where(np.isnan(deviation), trace.expected[name], values[index] + deviation)
         series = {"expected": expected, **series}
-    clues = [clue for clue in drawing.verdict.evidence if clue.channel == name]
-    caption = verdict_text.describe_clue(clues[0], schema.rate) if clues else ""
+    evidence = drawing.verdict.evidence
+    clue = next((clue for clue in evidence if clue.channel in (name, f"{name}_residual")), None)
+    remarks = []
+    if clue:
+        words = verdict_text.describe_clue(clue, schema.rate)
+        remarks.append(f"evidence: {words}" if clue.deviation is None else words)
 
     charts = []
     for chart, rows in drawing.windows():
         shown = {style: factor * row[rows] for style, row in series.items()}
         chart.y = value_axis(shown.values())
-        for clue in clues[:1]:
-            chart.mark("clue", clue.first_row / drawing.rate, clue.end_row / drawing.rate, caption)
+        if clue:
+            chart.mark("clue", clue.first_row / drawing.rate, clue.end_row / drawing.rate)
         for style, row in shown.items():
             chart.draw_line(style, drawing.times[rows], row, period and factor * period)
         charts.append(chart)
-    source = schema.source_of(name)
-    return Panel(name if source == name else f"{name} ({source})", unit, caption, charts)
+    if schema.source_of(name) != name:
+        remarks.append(f"logged as {schema.source_of(name)}")
+    return Panel(name, unit, remarks, charts)
 
 
 class _Drawing:
@@ -204,7 +209,8 @@ class _Drawing:
                 seconds = part.first_row / self.rate, part.end_row / self.rate
                 chart.mark(status_of(part.label), *seconds, str(part.label))
         elif status == "fault" and onsets:
-            chart.mark("normal", 0, min(onsets), "before the onset")
+            if min(onsets) > 0:
+                chart.mark("normal", 0, min(onsets), "before the onset")
             chart.mark(status, min(onsets), self._whole.high, "from the onset")
         else:
             chart.mark(status, 0, self._whole.high, str(verdict.label))
@@ -217,4 +223,4 @@ class _Drawing:
             chart.limit = 1.0
             chart.draw_line("score", self.times[rows], score[rows])
             charts.append(chart)
-        return Panel("Evidence of a fault", "", "as a multiple of the alarm limit", charts)
+        return Panel("Evidence of a fault", "", ["as a multiple of the alarm limit"], charts)

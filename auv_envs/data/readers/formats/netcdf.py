@@ -10,7 +10,6 @@ import pandas as pd
 
 from auv_envs.data.readers.formats.common import CUT_OFF, MAX_ARRAY, TOO_LONG, stream_name
 from auv_envs.data.readers.recording import Recording, Signal, StreamFilter
-from auv_envs.errors import InputError
 
 _SINCE = re.compile(r"(\w+?)s?\s+since\s+(.+)", re.IGNORECASE)
 _SECONDS = ("s", "sec", "second", "seconds")
@@ -33,8 +32,7 @@ def read(path: Path, is_wanted: StreamFilter) -> Recording:
     # From a path, the library gives zeros for the missing part of a file that was cut off.
     with netCDF4.Dataset("log", memory=np.memmap(path, np.uint8, "r").data) as dataset:
         _read_group(dataset, [], is_wanted, recording)
-    if not recording.signals and all(map(is_wanted, ["", *recording.left_out])):
-        raise InputError('has no variable along a time axis with units like "seconds since 1970"')
+        recording.has_streams = bool(dataset.groups)
     recording.notes = list(dict.fromkeys(recording.notes))
     return recording
 
@@ -55,7 +53,7 @@ def _read_group(
         if _is_clock(variable):
             recording.left_out[name] = "a clock"
         elif clock is None:
-            recording.left_out[name] = "has no time axis"
+            recording.left_out[name] = 'no time axis with units like "seconds since 1970-01-01"'
         elif "flag_meanings" in variable.ncattrs() or name.lower().endswith("_qc"):
             recording.left_out[name] = "a quality flag"
         elif variable.size > MAX_ARRAY * clock.size:
@@ -127,7 +125,7 @@ def _seconds(clock: netCDF4.Variable, ticks: np.ndarray) -> np.ndarray:
     match = _SINCE.match(_attribute(clock, "units"))
     if match is None:
         return ticks
-    tick = pd.Timedelta(1, match[1].lower() or "s") / pd.Timedelta(seconds=1)
+    tick = pd.Timedelta(1, match[1].lower()) / pd.Timedelta(seconds=1)
     return np.asarray(ticks * tick + pd.to_datetime(match[2], utc=True).timestamp())
 
 
