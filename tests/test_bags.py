@@ -1,5 +1,6 @@
 """ROS bags give the values and the times that were written into them."""
 
+import contextlib
 import io
 import sqlite3
 from pathlib import Path
@@ -152,6 +153,17 @@ def test_a_bag_that_was_cut_off_gives_its_beginning(kind, compressed, tmp_path):
     values = recording.signals["imu/data.angular_velocity.x"].values
     assert 100 < len(values) < 300
     assert values.tolist() == list(range(len(values)))
+    assert recording.notes == [CUT_OFF]
+
+
+def test_messages_in_a_killed_recorders_journal_are_read(tmp_path):
+    bag = write_imu(tmp_path, "sqlite")
+    with contextlib.closing(sqlite3.connect(bag.file, isolation_level=None)) as recorder:
+        recorder.execute("PRAGMA journal_mode = WAL")
+        later = "SELECT topic_id, timestamp + 30000000000, data FROM messages WHERE topic_id = 2"
+        recorder.execute(f"INSERT INTO messages (topic_id, timestamp, data) {later}")
+        recording = read(bag.path)
+    assert len(recording.signals["rpm.data"].values) == 600
     assert recording.notes == [CUT_OFF]
 
 

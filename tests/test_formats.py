@@ -158,6 +158,15 @@ def test_netcdf_with_a_clock_for_each_instrument(kind, tmp_path):
     assert (signals["z"].role, signals["range[0]"].unit) == ("depth", "m")
 
 
+def test_a_tiny_netcdf_file(tmp_path):
+    with netCDF4.Dataset(tmp_path / "dive.nc", "w", format="NETCDF3_CLASSIC") as dataset:
+        dataset.history = "a header that is longer than the data " * 30
+        dataset.createDimension("time", 2)
+        for name in ("time", "depth"):
+            dataset.createVariable(name, "f4", ["time"])[:] = [1, 2]
+    assert read(tmp_path / "dive.nc").signals["depth"].values.tolist() == [1, 2]
+
+
 def test_the_missing_end_of_a_netcdf_file_is_not_read_as_zeros(tmp_path):
     recording = read(cut(write_netcdf(tmp_path / "dive.nc", "NETCDF3_CLASSIC"), tmp_path))
     depth = recording.signals["z"].values

@@ -40,13 +40,15 @@ class Format:
             raise InputError(
                 f"{self.name} needs the library {error.name}: pip install 'auvdiag[{self.extra}]'"
             ) from error
-        if not path.is_dir() and path.stat().st_size == 0:
-            raise InputError("is empty")
+        if not path.is_dir():
+            with path.open("rb") as file:  # so that what the system refuses is not called damage
+                if not file.read(1):
+                    raise InputError("is empty")
         try:
             # Some libraries print their complaints, which would spoil a command's JSON.
             with contextlib.redirect_stdout(io.StringIO()):
                 return reader.read(path, *arguments)
-        except (InputError, PermissionError, MemoryError):
+        except (InputError, MemoryError):
             raise
         except Exception as error:  # on damaged bytes, the libraries raise errors of every kind
             raise InputError(f"is damaged, or is not {self.name}: {error}") from error

@@ -12,6 +12,7 @@ from auv_envs.data.readers.formats.common import CUT_OFF, MAX_ARRAY, TOO_LONG, s
 from auv_envs.data.readers.recording import Recording, Signal, StreamFilter
 
 _SINCE = re.compile(r"(\w+?)s?\s+since\s+(.+)", re.IGNORECASE)
+_NAN_BLOCK = b"\xff" * 8192
 _SECONDS = ("s", "sec", "second", "seconds")
 # By CF standard name. The names without a direction leave the sign open, and are left to the user.
 _ROLES = {
@@ -29,12 +30,20 @@ _ROLES = {
 def read(path: Path, is_wanted: StreamFilter) -> Recording:
     """Each variable that runs along a time axis, by its own name, or as GROUP.VARIABLE."""
     recording = Recording({})
-    # From a path, the library gives zeros for the missing part of a file that was cut off.
-    with netCDF4.Dataset("log", memory=np.memmap(path, np.uint8, "r").data) as dataset:
+    with _open(path) as dataset:
         _read_group(dataset, [], is_wanted, recording)
         recording.has_streams = bool(dataset.groups)
     recording.notes = list(dict.fromkeys(recording.notes))
     return recording
+
+
+def _open(path: Path) -> netCDF4.Dataset:
+    """Open from memory: from a path, the missing end of a file that was cut off reads as zeros."""
+    try:
+        return netCDF4.Dataset("log", memory=np.memmap(path, np.uint8, "r").data)
+    except PermissionError:
+        # The header is read in whole blocks, which pass the end of a file with little data.
+        return netCDF4.Dataset("log", memory=path.read_bytes() + _NAN_BLOCK)
 
 
 def _read_group(

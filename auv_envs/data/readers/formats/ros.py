@@ -17,7 +17,8 @@ from auv_envs.data.readers.formats.ros_messages import (
     stamp_of,
     typestores_for,
 )
-from auv_envs.data.readers.formats.ros_storage import CutOffError, Topic, bag_messages
+from auv_envs.data.readers.formats.ros_records import CutOffError, Topic
+from auv_envs.data.readers.formats.ros_storage import bag_messages
 from auv_envs.data.readers.formats.stamps import message_times
 from auv_envs.data.readers.recording import Recording, StreamFilter
 

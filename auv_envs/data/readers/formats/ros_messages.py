@@ -10,7 +10,7 @@ from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_
 from rosbags.typesys.store import Typestore
 
 from auv_envs.data.readers.formats.common import MAX_ARRAY
-from auv_envs.data.readers.formats.ros_storage import Topic
+from auv_envs.data.readers.formats.ros_records import Topic
 from auv_envs.data.readers.quaternions import ATTITUDE
 from auv_envs.text import read_text
 
