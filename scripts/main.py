@@ -7,7 +7,18 @@ from pathlib import Path
 
 import typer
 
-from auvdiag_cli import demo, diagnose, inspect, output, plot, policy, reproduce, simulate, train
+from auvdiag_cli import (
+    demo,
+    diagnose,
+    identify,
+    inspect,
+    output,
+    plot,
+    policy,
+    reproduce,
+    simulate,
+    train,
+)
 
 app = typer.Typer(
     help="Tell what is wrong with an autonomous underwater vehicle.",
@@ -18,6 +29,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     simulate.simulate,
+    identify.identify,
     train.train,
     train.evaluate,
     train.compare,
