@@ -37,7 +37,7 @@ def test_ros_axes_describe_the_same_motion():
     for roles, unit in [("uvw", "m/s"), ("pqr", "rad/s")]:
         ours = [converted(role, 1, flu, unit=unit) for role in roles]
         assert ours == pytest.approx(frd_from_flu.apply([1, 1, 1]))
-    assert converted("v", 1, flu, unit="m/s", axes="FRD") == 1
+    assert converted("v", 1, flu, unit="m/s", axes="frd") == 1
 
 
 @pytest.mark.parametrize(

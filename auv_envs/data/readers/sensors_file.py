@@ -233,10 +233,14 @@ def _choice(table: Mapping[str, Any], key: str, choices: tuple, default: Any = N
     for choice in choices:
         # Python takes True for 1, so that `sign = true` would pass for no reversal.
         is_same_kind = isinstance(table[key], bool) == isinstance(choice, bool)
-        if is_same_kind and table[key] == choice:
+        if is_same_kind and _folded(table[key]) == _folded(choice):
             return choice
     allowed = " or ".join(json.dumps(choice) for choice in choices)
     raise InputError(f"{key} must be {allowed}, not {table[key]!r}")
+
+
+def _folded(value: Any) -> Any:
+    return value.casefold() if isinstance(value, str) else value
 
 
 def _number(value: Any, key: str) -> float:
