@@ -183,6 +183,7 @@ TWO_DAYS = table(moments("2024-02-01 06:00", 300).strftime("%d.%m.%Y %H:%M:%S"))
     [
         (TWO_DAYS, "02.02.2024 08:00:00,", (26 * 12, 400)),
         (TWO_DAYS, "2024-02-02T08:00:00,2024-02-02 09:00", (26 * 12, 27 * 12)),
+        (table(HOURLY.astype(str)), "45356.45694444,45356.45902778", (60, 240)),
         (table(100 + ROWS), "60,200", (60, 200)),
         (table(100 + ROWS), "160,480", (60, 380)),
         (table(17 * 10**17 + ROWS * 10**9), f"{17 * 10**17 + 60 * 10**9},1700000200", (60, 200)),
@@ -207,6 +208,16 @@ def test_label_times_are_read_on_the_clock_or_from_the_first_row(frame, times, r
 def test_a_label_time_that_fits_no_reading_is_named(clock, times, message, tmp_path):
     with pytest.raises(InputError, match=f"line 2: .*{message}"):
         spans_of(table(clock), f"log.csv,leak,{times}", tmp_path)
+
+
+def test_a_remark_may_span_lines_but_not_swallow_them(tmp_path):
+    saved(table(ROWS), tmp_path)
+    text = 'file,label,start,end,remark\nlog,a,10,20,"one\ntwo"\nlog,b,30,40,\n'
+    (tmp_path / "labels.csv").write_text(text)
+    assert load_dataset(tmp_path).classes == ("a", "b", "normal")
+    (tmp_path / "labels.csv").write_text(text.replace('two"', "two"))
+    with pytest.raises(InputError, match="check its quotes"):
+        load_dataset(tmp_path)
 
 
 def test_an_accent_makes_one_class_however_it_is_composed(tmp_path):

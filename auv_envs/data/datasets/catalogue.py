@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -41,61 +42,37 @@ def load_dataset(
     """
     if isinstance(data, Dataset):
         return data
-    dialect = Dialect.of(columns, degrees)
     if dives is not None and data not in SIMULATED[1:]:
         raise InputError(f"the number of dives can be set for {' and '.join(SIMULATED[1:])} only")
     if data in SIMULATED:
         if channels:
             raise InputError(f"channels can be chosen in a folder of logs, not in {data}")
-        return _for_own_logs(_simulated(str(data), Vehicle.load(vehicle), dives), dialect, sensors)
+        dataset = _simulated(str(data), Vehicle.load(vehicle), dives)
+        return _for_own_logs(dataset, Dialect.of(columns, degrees), sensors)
     if not Path(data).exists():
         raise InputError(f"{data} is neither a folder nor one of {', '.join(SIMULATED)}")
     from auv_envs.data.datasets.folders import read_folder
 
-    return read_folder(Path(data), _schema_chooser(schema, vehicle, channels, dialect, sensors))
+    schema_of = _schema_chooser(schema, vehicle, channels, columns, degrees, sensors)
+    return read_folder(Path(data), schema_of)
 
 
-def load_healthy(
-    data: str | Path | Dataset,
-    *,
-    vehicle: Vehicle | str | Path | None = None,
-    dives: int | None = None,
-    schema: Schema | None = None,
-    channels: Sequence[str] | None = None,
-    columns: Mapping[str, str] | None = None,
-    degrees: str | Iterable[str] | None = None,
-    sensors: str | Path | None = None,
-) -> Cases:
+def load_healthy(data: str | Path | Dataset, *, dives: int | None = None, **reading: Any) -> Cases:
     """Healthy dives to learn from.
 
     Args:
         data: One log, a folder of logs, or labelled data, whose normal training parts are taken.
-        vehicle: As for `load_dataset`, like the other arguments.
         dives: The size of a simulated data set, before its faults are left out.
-        schema: What to bring the logs to.
-        channels: The columns to use.
-        columns: Maps our names to the logs'.
-        degrees: The channels to convert from degrees.
-        sensors: A sensors file.
+        **reading: `vehicle`, `schema`, `channels`, `columns`, `degrees` and `sensors`, as for
+            `load_dataset`.
     """
     from auv_envs.data.datasets import folders
 
     if not isinstance(data, Dataset) and data not in SIMULATED and dives is None:
         path = Path(data)
         if path.exists() and not folders.has_labels(path):
-            dialect = Dialect.of(columns, degrees)
-            chooser = _schema_chooser(schema, vehicle, channels, dialect, sensors)
-            return folders.read_unlabelled(path, chooser)
-    dataset = load_dataset(
-        data,
-        vehicle=vehicle,
-        dives=dives,
-        schema=schema,
-        channels=channels,
-        columns=columns,
-        degrees=degrees,
-        sensors=sensors,
-    )
+            return folders.read_unlabelled(path, _schema_chooser(**reading))
+    dataset = load_dataset(data, dives=dives, **reading)
     return healthy_parts(dataset.train if dataset.logs is None else dataset.logs)
 
 
@@ -119,14 +96,16 @@ def healthy_parts(cases: Cases) -> Cases:
 
 
 def _schema_chooser(
-    schema: Schema | None,
-    vehicle: Vehicle | str | Path | None,
-    channels: Sequence[str] | None,
-    dialect: Dialect,
-    sensors: str | Path | None,
+    schema: Schema | None = None,
+    vehicle: Vehicle | str | Path | None = None,
+    channels: Sequence[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    degrees: str | Iterable[str] | None = None,
+    sensors: str | Path | None = None,
 ) -> Callable[[list[Path]], Schema]:
     from auv_envs.data.readers.schema_detection import infer_schema
 
+    dialect = Dialect.of(columns, degrees)
     if schema is not None:
         return lambda logs: _adapted(schema, dialect, sensors)
     hull = None if vehicle is None else Vehicle.load(vehicle)

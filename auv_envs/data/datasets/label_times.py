@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from auv_envs.data.readers.clocks import DAY, Clock, epoch_unit
+from auv_envs.data.readers.clocks import DAY, Clock, epoch_unit, serial_clock
 from auv_envs.errors import InputError
 
 ON_CLOCK, ELAPSED = "times on the log's own clock", "seconds from the log's first row"
@@ -41,6 +41,8 @@ def _of_number(text: str, number: float, clock: Clock, start: float) -> dict[str
     # Bags and dates have no unit of their own, and a table may count more coarsely than its log.
     if unit := epoch_unit(number):
         readings.append(number * unit)
+    if serial := serial_clock(number):  # a date that a spreadsheet saved as a number
+        readings.append(float(serial.seconds(np.array([number]))[0]) - clock.utc_offset)
     on_clock = min(readings, key=lambda reading: abs(reading - start))
     exponent = Decimal(text.replace(",", ".")).as_tuple().exponent
     if unit and 10.0 ** int(exponent) * unit > _COARSEST_DIGIT:

@@ -1,5 +1,6 @@
 """Data sets described by a table of `file`, `label` and optionally `start`, `end` and `group`."""
 
+import csv
 import itertools
 import logging
 import unicodedata
@@ -120,21 +121,31 @@ def _header_in(lines: list[str]) -> tuple[int, str, list[str]]:
 
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    lines = read_text(path).splitlines()
+    lines = read_text(path).replace("\0", "").splitlines(keepends=True)
     header, separator, fields = _header_in(lines)
     for field in _FIELDS:
         if fields.count(field) > 1:
             raise InputError(f"{fields.count(field)} columns stand for {field}; keep one")
-    names = zip(split(lines[header], separator), fields, strict=True)
+    titles = split(lines[header], separator)
+    names = zip(titles, fields, strict=True)
     if unread := [name for name, field in names if name and field not in _FIELDS]:
         logger.warning(
             "%s: %s is not among %s, and is ignored", path, ", ".join(unread), ", ".join(_FIELDS)
         )
-    for line, text in enumerate(lines[header + 1 :], header + 2):
-        cells = split(text, separator)
+    # One reader for all the lines, because a remark in a spreadsheet may span several.
+    reader = csv.reader(
+        lines[header + 1 :], delimiter=separator, skipinitialspace=True, strict=True
+    )
+    try:
+        rows = [(header + 1 + reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    except csv.Error as error:
+        raise InputError(
+            f"not a table, by line {header + 1 + reader.line_num}: {error}; check its quotes"
+        ) from error
+    for line, cells in rows:
         if any(cells[len(fields) :]):
             raise InputError(f"line {line} has more cells than the header; quote its commas")
-        if any(cells) and not text.startswith("# ") and text != lines[header]:
+        if any(cells) and not cells[0].startswith("# ") and cells != titles:
             record = dict(zip(fields, cells, strict=False))
             yield line, {field: record.get(field, "") for field in _FIELDS}
 

@@ -66,6 +66,14 @@ def epoch_unit(count: float) -> float | None:
     return next((unit for unit in _FRACTIONS if least < count * unit < most), None)
 
 
+def serial_clock(number: float) -> Clock | None:
+    """The clock of a spreadsheet or of MATLAB, if this is one of its dates in our time."""
+    for zero, (least, most) in _SERIAL_DAYS.items():
+        if least < number < most:
+            return Clock(unit=DAY, zero=zero)
+    return None
+
+
 def read_numbers(
     numbers: np.ndarray, unit: float | None, rate: float | None, like: Clock | None = None
 ) -> Reading:
@@ -120,9 +128,8 @@ def _evident_clock(known: np.ndarray, unit: float | None) -> Clock | None:
         return Clock()
     if 1.97e13 < middle < 2.11e13 and _is_time_of_day(known % 1e6).all():
         return Clock("YYYYMMDDHHMMSS")
-    for zero, (least, most) in _SERIAL_DAYS.items():
-        if least < middle < most and 0 < step < _LONGEST_SERIAL_STEP:
-            return Clock(unit=DAY, zero=zero)
+    if (serial := serial_clock(middle)) and 0 < step < _LONGEST_SERIAL_STEP:
+        return serial
     return Clock("HHMMSS", period=DAY) if _is_hhmmss(known) else None
 
 

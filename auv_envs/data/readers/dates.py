@@ -111,6 +111,7 @@ def _iso_seconds(text: Any) -> np.ndarray | None:
         return None
     zone = "UTC" if re.search(r"(Z|:\d\d[.\d]*[+-][\d:]+)$", first) else None
     try:
+        text[:1].cast(pa.timestamp("ns", zone))  # failing takes as long as succeeding
         moments = text.cast(pa.timestamp("ns", zone))
     except pa.ArrowInvalid:
         return None

@@ -145,7 +145,7 @@ class LiveLog:
             return values
         start = times[0] if self._start is None else self._start
         schema = self._schema
-        is_large = may_be_fill(values).any(axis=1)
+        is_large = np.count_nonzero(may_be_fill(values), axis=1) > 0
         for index, name in enumerate(schema.channels):
             channel = schema.channel(name)
             if is_large[index] or channel.fill:
