@@ -39,3 +39,14 @@ gymnasium.register(
     entry_point="auv_envs.envs.probing.env:ProbingEnv",
     vector_entry_point="auv_envs.envs.probing.env:ProbingVectorEnv",
 )
+gymnasium.register(
+    "XRudderHard-v0",
+    entry_point="auv_envs.envs.tracking.env:HardTrackingEnv",
+    vector_entry_point="auv_envs.envs.tracking.env:HardTrackingVectorEnv",
+    max_episode_steps=1200,
+)
+gymnasium.register(
+    "XRudderProbeHard-v0",
+    entry_point="auv_envs.envs.probing.env:HardProbingEnv",
+    vector_entry_point="auv_envs.envs.probing.env:HardProbingVectorEnv",
+)

@@ -26,6 +26,8 @@ OPTIONS = {
     "XRudderSeaQuiz-v0": {"dives": 45},
     "XRudder-v0": {},
     "XRudderProbe-v0": {},
+    "XRudderHard-v0": {},
+    "XRudderProbeHard-v0": {},
 }
 every_environment = pytest.mark.parametrize("env_id", OPTIONS)
 
@@ -156,10 +158,12 @@ def summary_of_rollout(env_id):
     rewards = np.zeros(8)
     for step in range(1, 1301):
         phase = step * np.arange(1, 9)
-        if env_id == "XRudder-v0":
+        if env_id in ("XRudder-v0", "XRudderHard-v0"):
             actions = auv_envs.Autopilot()(observations) + 0.1 * np.sin(0.01 * phase)[:, None]
         elif env_id == "XRudderProbe-v0":
             actions = np.where(phase % 23, 9 + phase // 8 % 11, step % 9)
+        elif env_id == "XRudderProbeHard-v0":
+            actions = np.where(phase % 97, 10 + phase // 8 % 13, step % 10)
         else:
             actions = phase // 8 % env.single_action_space.n
         observations, reward, *_ = env.step(actions)

@@ -7,9 +7,16 @@ import pytest
 from auv_envs import Autopilot, Fault, InputError, Sea
 from auv_envs.data import residuals_of
 from auv_envs.data.schema import xrudder_schema
-from auv_envs.envs.scripted_policies import physical
+from auv_envs.envs.readings import EASY_OBSERVATIONS, SCALES
 from auv_envs.evaluation import score_policy
 from auv_envs.vehicle.sea import CALM
+
+
+def physical(observations):
+    """In SI units, without the flags; `u` is relative to cruise."""
+    scales = np.array([SCALES[name] for name in EASY_OBSERVATIONS[:-4]])
+    squashed = observations[..., :-4].astype(float)
+    return scales * squashed / (1 - np.abs(squashed))
 
 
 def fly(env, steps, act=None, seed=0, **options):
@@ -64,6 +71,23 @@ def test_a_fault_that_has_not_begun_leaves_no_trace_in_the_observation(env):
     assert np.flatnonzero((healthy != faulty).any(axis=1))[0] == 40
 
 
+def test_set_points_change_as_often_and_as_much_as_asked(env):
+    changes = {"seconds": 1, "depth_step": 0, "heading_step": 0.1}
+    setpoints = fly(env, 200, setpoints=changes)[1]["setpoint"]
+    assert set(setpoints[:, 0]) == {10}
+    turns = np.diff(np.unwrap(setpoints[:, 1]))
+    assert (np.flatnonzero(turns) + 1).tolist() == list(range(20, 201, 20))
+    assert 0.05 < np.abs(turns).max() <= 0.1
+
+
+def test_given_legs_are_flown_in_order_at_the_given_speed(env, remus):
+    legs = {"legs": [(12, 0.5), (9, -0.5)], "seconds": 15, "min_throttle": 1.2, "max_throttle": 1.2}
+    info = fly(env, 700, setpoints=legs, faults=[], sea=CALM)[1]
+    assert info["setpoint"][[0, 299, 300, 700]].tolist() == [[12, 0.5]] * 2 + [[9, -0.5]] * 2
+    assert info["state"][-1, 5] == pytest.approx(-0.5, abs=0.03)
+    assert info["state"][0, 6] == pytest.approx(1.2 * remus.cruise_speed)
+
+
 def test_options_last_one_episode():
     env = gym.make("XRudder-v0", faults=[Fault("detachment", 2)])
     assert not env.reset(seed=0, options={"faults": []})[1]["fault"].any()
@@ -87,6 +111,9 @@ def test_random_faults_follow_the_stated_distribution():
     [
         ({"fault": []}, "unknown option 'fault'"),
         ({"faults": "jam"}, "not a fault"),
+        ({"setpoints": {"depth_step": 30}}, "depth_step must be"),
+        ({"setpoints": {"legs": [[12, 90]]}}, "radians"),
+        ({"setpoints": {"legs": [[12, 0]], "depth_step": 1}}, "one or the other"),
         ({"faults": [{"kind": "bent", "blade": 1}]}, "unknown fault kind"),
         ({"faults": [{"kind": "jam", "blade": 0, "beta": 0}]}, "blade must be 1 to 4"),
         ({"faults": [{"kind": "jam", "blade": 1, "beta": 15}]}, "radians"),

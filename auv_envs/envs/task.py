@@ -15,8 +15,8 @@ from auv_envs.envs.random_faults import SAMPLER, RandomFaults
 from auv_envs.envs.stepping import Rules
 from auv_envs.errors import InputError
 from auv_envs.vehicle.description import Vehicle
-from auv_envs.vehicle.faults import TAIL, tail_with
-from auv_envs.vehicle.sea import AT_SEA, CONDITIONS, Sea
+from auv_envs.vehicle.faults import SYSTEMS, TAIL, Fault, fault_records, listed_faults
+from auv_envs.vehicle.sea import CONDITIONS
 
 # The fields that every task's settings have.
 SHARED_SETTINGS = [
@@ -24,6 +24,7 @@ SHARED_SETTINGS = [
     ("draws_faults", "?"),
     ("sampler", SAMPLER),  # where the faults are drawn
     ("tail", TAIL),  # where they are given
+    ("systems", SYSTEMS),
 ]
 
 
@@ -36,13 +37,14 @@ class Task(abc.ABC):
     Args:
         vehicle: A `Vehicle` or its file. The default is REMUS 100.
         costs: A dictionary of changes to the task's cost weights.
-        **episode_options: Any of `episode_options`, which `reset` also takes for one episode.
-            `sea` is a `Sea` or a dictionary of changes. `faults` is "random", a `RandomFaults` or
-            a dictionary of changes, a list of `Fault`, or a function that draws such a list from
-            a NumPy generator.
+        **episode_options: Options that `reset` also takes, for one episode. `faults` is "random",
+            a `RandomFaults`, a list of `Fault`, or a function that draws such a list from a NumPy
+            generator. The others are in `episode_defaults`, such as `sea`. A dictionary changes
+            some fields of the task's default.
     """
 
     rules: ClassVar[Rules]
+    settings_dtype: ClassVar[np.dtype]  # `SHARED_SETTINGS`, `costs` and the task's own fields
     episode_dtype: ClassVar[np.dtype]
     info_dtype: ClassVar[np.dtype]
     observation_names: ClassVar[tuple[str, ...]]
@@ -50,21 +52,22 @@ class Task(abc.ABC):
 
     default_costs: ClassVar[Numbers]
     default_faults: ClassVar[RandomFaults]
-    default_sea: ClassVar[Sea] = AT_SEA
-    episode_options: ClassVar[tuple[str, ...]] = ("faults", "sea")
+    # The options beside `faults` that can change with each episode. Each is a field of `settings`.
+    episode_defaults: ClassVar[Mapping[str, Any]]
 
     def __init__(self, vehicle: Any = None, costs: Any = None, **episode_options: Any) -> None:
         self.vehicle = Vehicle.load(vehicle)
         self.costs = with_changes("costs", self.default_costs, {} if costs is None else costs)
-        self.settings = self.make_settings()
+        self.settings = np.zeros(1, self.settings_dtype)
+        self.fill_settings(self.settings)
         self.settings["costs"] = self.costs.record
         self.fault_function: Callable[[np.random.Generator], Any] | None = None
         self._check_names(episode_options, others=("vehicle", "costs"))
-        self.apply({"faults": "random", "sea": self.default_sea, **episode_options})
+        self.apply({"faults": "random", **self.episode_defaults, **episode_options})
 
     @abc.abstractmethod
-    def make_settings(self) -> np.ndarray:
-        """An array of one record, with `SHARED_SETTINGS`, `costs` and the task's own fields."""
+    def fill_settings(self, settings: np.ndarray) -> None:
+        """Set the fields that no option sets."""
 
     @abc.abstractmethod
     def action_space(self) -> gym.Space: ...
@@ -77,7 +80,7 @@ class Task(abc.ABC):
     def observation_space(self) -> gym.spaces.Box:
         return gym.spaces.Box(-1, 1, (len(self.observation_names),), np.float32)
 
-    def check_faults(self, faults: RandomFaults | Record) -> None:  # noqa: B027
+    def check_faults(self, faults: RandomFaults | list[Fault]) -> None:  # noqa: B027
         """Raise an `InputError` for faults that the task has no place for."""
 
     def caption(self, episode: Record) -> str:
@@ -96,15 +99,16 @@ class Task(abc.ABC):
 
     def apply(self, options: Mapping[str, Any]) -> None:
         """Write episode options into `settings`."""
-        if "sea" in options:
-            self.settings["sea"] = with_changes("sea", self.default_sea, options["sea"]).record
+        for name, default in self.episode_defaults.items():
+            if name in options:
+                self.settings[name] = with_changes(name, default, options[name]).record
         if "faults" in options:
             self._set_faults(options["faults"])
 
     def _check_names(self, options: Mapping[str, Any], others: tuple[str, ...] = ()) -> None:
         for name in options:
-            if name not in self.episode_options:
-                known = ", ".join([*others, *self.episode_options])
+            if name != "faults" and name not in self.episode_defaults:
+                known = ", ".join([*others, "faults", *self.episode_defaults])
                 raise InputError(f"unknown option {name!r}; the options are {known}")
 
     def _set_faults(self, faults: Any) -> None:
@@ -122,7 +126,7 @@ class Task(abc.ABC):
             self.check_faults(faults)
             self.settings["sampler"] = faults.record
         else:
-            tail = tail_with(faults)
-            self.check_faults(tail)
+            listed = listed_faults(faults)
+            self.check_faults(listed)
             self.settings["sampler"] = self.default_faults.record
-            self.settings["tail"] = tail
+            self.settings["tail"], self.settings["systems"] = fault_records(listed)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from auv_envs.envs.episode_sets import LEVELS, Columns, Episode, EpisodeSet, graded_faults
+from auv_envs.envs.variety import hard_episodes
 from auv_envs.vehicle.description import BLADES
 
 _EPISODES_PER_CLASS = 100
@@ -27,6 +28,11 @@ def probing_episodes() -> EpisodeSet:
         for index in range(_EPISODES_PER_CLASS)
     ]
     return EpisodeSet(episodes, tally=_tally, measures=_measures, formats=_FORMATS)
+
+
+def hard_probing_episodes() -> EpisodeSet:
+    """The 1,800 episodes of `XRudderProbeHard-v0`."""
+    return EpisodeSet(hard_episodes(300), tally=_tally, measures=_measures, formats=_FORMATS)
 
 
 def _tally(info: dict[str, Any]) -> Columns:

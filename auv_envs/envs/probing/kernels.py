@@ -6,17 +6,19 @@ import numpy as np
 
 from auv_envs.compiled.jit import Record, inlined
 from auv_envs.compiled.randomness import uniform
-from auv_envs.envs.probing.rules import (
+from auv_envs.envs.probing.transit import (
     INFO_FIELDS,
     MOVES,
     PROBE,
     PROBING_SETTINGS,
     STEPS_PER_DECISION,
+    charge_answer,
     charge_move,
     fill_info,
+    observed_time,
     probing_command,
 )
-from auv_envs.envs.scaling import squash
+from auv_envs.envs.readings import squash
 from auv_envs.envs.stepping import episode_dtype
 from auv_envs.estimation.bayes_factors import weigh_simple
 from auv_envs.estimation.momentum_regression import MODEL, PER_BLADE
@@ -25,7 +27,7 @@ from auv_envs.vehicle.autopilot import track_errors
 from auv_envs.vehicle.columns import DELTA, ROLL, SERVOS, P
 from auv_envs.vehicle.description import BLADES, DT
 from auv_envs.vehicle.faults import CLASSES, HEALTHY, LOSS, draw_fault
-from auv_envs.vehicle.simulator import START_DEPTH, advance, launch
+from auv_envs.vehicle.simulator import advance, launch
 
 ANSWERS = len(CLASSES)
 ACTIONS = (*CLASSES, *MOVES)
@@ -82,9 +84,8 @@ def restart(episode: Record, settings: Record, observation: np.ndarray, info: Re
     episode.last_action = ANSWERS
 
     heading = uniform(sim.scenario_stream, -math.pi, math.pi)
+    sim.mission = settings.mission
     launch(sim, c, settings.sea, heading)
-    sim.setpoint[0] = START_DEPTH
-    sim.setpoint[1] = heading
     episode.evidence = settings.evidence
     episode.windows[0] = settings.window
     _take_row(episode, settings)
@@ -103,20 +104,14 @@ def step(
     probe = settings.probes[max(action - ANSWERS, 0)]
     if not is_over:
         c = settings.model.vehicle
-        heading = sim.setpoint[1]
         for _ in range(STEPS_PER_DECISION):
             advance(sim, c, probing_command(sim, c, probe))
-            sim.setpoint[0] = START_DEPTH  # a transit has no new legs
-            sim.setpoint[1] = heading
             _take_row(episode, settings)
     _observe(episode, settings, observation)
     fill_info(sim, episode.answer, info)
-    if not is_over:
-        return -charge_move(settings.costs, probe, info), False
-    if action != episode.answer:
-        return -settings.costs.wrong, True
-    info.right = 1.0
-    return 0.0, True
+    if is_over:
+        return charge_answer(settings.costs, action == episode.answer, info), True
+    return charge_move(settings.costs, probe, info), False
 
 
 @inlined
@@ -161,7 +156,7 @@ def _observe(episode: Record, settings: Record, observation: np.ndarray) -> None
     observation[_ROLL] = squash(sim.row[ROLL] - settings.heel, 0.02)
     for axis in range(3):
         observation[_RATES + axis] = squash(sim.row[P + axis], 0.02)
-    observation[_TIME] = math.sqrt(min(sim.steps / settings.deadline_steps, 1))
+    observation[_TIME] = observed_time(sim, settings)
 
 
 @inlined

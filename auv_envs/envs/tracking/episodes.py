@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from auv_envs.envs.episode_sets import LEVELS, Columns, Episode, EpisodeSet, graded_faults
+from auv_envs.envs.variety import hard_episodes
 from auv_envs.vehicle.description import BLADES
 
 # The envelope, outside which an episode is terminated.
@@ -24,6 +25,11 @@ def tracking_episodes() -> EpisodeSet:
         for level in range(LEVELS)
     ]
     return EpisodeSet(episodes, tally=_tally, measures=_measures, formats=_FORMATS)
+
+
+def hard_tracking_episodes() -> EpisodeSet:
+    """The 600 episodes of `XRudderHard-v0`."""
+    return EpisodeSet(hard_episodes(100), tally=_tally, measures=_measures, formats=_FORMATS)
 
 
 def _tally(info: dict[str, Any]) -> Columns:

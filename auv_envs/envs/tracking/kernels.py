@@ -5,35 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auv_envs.compiled.jit import Record, inlined
+from auv_envs.compiled.jit import Record, Vector, inlined
 from auv_envs.compiled.randomness import uniform
 from auv_envs.envs.options import Numbers
-from auv_envs.envs.random_faults import draw_faults
-from auv_envs.envs.scaling import squash
+from auv_envs.envs.random_faults import set_faults
+from auv_envs.envs.readings import FIRST_READING, SCALING, squash
+from auv_envs.envs.setpoints import LEGS, SETPOINTS, follow_legs
 from auv_envs.envs.stepping import episode_dtype
 from auv_envs.envs.task import SHARED_SETTINGS
 from auv_envs.errors import InputError
 from auv_envs.estimation.observer import OBSERVER, observe, reset_observer
 from auv_envs.vehicle.autopilot import ERRORS, track_errors
-from auv_envs.vehicle.columns import COLUMNS, DELTA, RESIDUALS
+from auv_envs.vehicle.columns import COLUMNS, DELTA, RESIDUALS, SENSORS
 from auv_envs.vehicle.description import BLADES, COEFFICIENTS, DT
 from auv_envs.vehicle.dynamics import wrap
 from auv_envs.vehicle.faults import HEALTHY, growth
-from auv_envs.vehicle.sensors import SENSORS
 from auv_envs.vehicle.simulator import advance, effective_angles, launch
 
-# The scale at which each value is squashed, in SI units and radians.
-SCALES = {
-    **dict(zip(ERRORS, [2.0, 0.35, 2.0, 0.3], strict=True)),
-    **{"depth": 10.0, "roll": 0.2, "pitch": 0.3, "yaw": 1.5},
-    **{"u": 0.3, "v": 0.05, "w": 0.05, "p": 0.2, "q": 0.15, "r": 0.15},
-    **dict.fromkeys(COLUMNS[DELTA:], 0.25),
-    **dict(zip(RESIDUALS, [0.05, 0.05, 0.05, 0.3, 0.05, 0.05, 0.15, 0.025, 0.025], strict=True)),
-}
-OBSERVATIONS = (*SCALES, *(f"{sensor}_dropout" for sensor in SENSORS))
-FIRST_COLUMN = len(ERRORS)
-_FIRST_RESIDUAL = FIRST_COLUMN + len(COLUMNS)
-_FIRST_FLAG = len(SCALES)
+_FIRST_RESIDUAL = FIRST_READING + len(COLUMNS)
+_FIRST_FLAG = _FIRST_RESIDUAL + len(RESIDUALS)
 _DEPTH, _ROLL, _PITCH, _HEADING = range(2, 6)  # in the true state
 
 
@@ -66,41 +56,35 @@ class TrackingCosts(Numbers):
             raise InputError(f"effort is a share of the reward, at most 1, not {self.effort}")
 
 
-SETTINGS = np.dtype(
-    [
-        *SHARED_SETTINGS,
-        ("costs", TrackingCosts.dtype()),
-        ("vehicle", COEFFICIENTS),
-        ("centres", "f8", len(SCALES)),  # subtracted before squashing
-        ("scales", "f4", len(SCALES)),
-        ("max_depth_error", "f8"),
-        ("max_tilt", "f8"),
-    ],
-    align=True,
-)
-EPISODE = episode_dtype([("observer", OBSERVER)])
-INFO = np.dtype(
-    [
-        ("depth_error", "f8"),
-        ("heading_error", "f8"),
-        ("setpoint", "f8", 2),
-        ("state", "f8", 12),
-        ("effective", "f8", BLADES),
-        ("alpha", "f8", BLADES),
-        ("beta", "f8", BLADES),
-        ("fault", "f8", BLADES),
-    ]
-)
+TRACKING_SETTINGS = [
+    *SHARED_SETTINGS,
+    ("costs", TrackingCosts.dtype()),
+    ("setpoints", SETPOINTS),
+    ("vehicle", COEFFICIENTS),
+    ("scaling", SCALING),
+    ("max_depth_error", "f8"),
+    ("max_tilt", "f8"),
+]
+INFO_FIELDS = [
+    ("depth_error", "f8"),
+    ("heading_error", "f8"),
+    ("setpoint", "f8", 2),
+    ("state", "f8", 12),
+    ("effective", "f8", BLADES),
+    ("alpha", "f8", BLADES),
+    ("beta", "f8", BLADES),
+    ("fault", "f8", BLADES),
+]
+SETTINGS = np.dtype(TRACKING_SETTINGS, align=True)
+EPISODE = episode_dtype([("observer", OBSERVER), ("legs", LEGS)])
+INFO = np.dtype(INFO_FIELDS)
 
 
 @inlined
 def restart(episode: Record, settings: Record, observation: np.ndarray, info: Record) -> None:
     sim = episode.sim
-    # Drawn even where they are then replaced, so that a seed's mission does not depend on them.
-    draw_faults(sim.tail, settings.sampler, settings.vehicle.limit, sim.scenario_stream)
-    if not settings.draws_faults:
-        sim.tail = settings.tail
-    heading = uniform(sim.scenario_stream, -math.pi, math.pi)
+    set_faults(sim, settings, settings.vehicle, settings.vehicle.limit)
+    heading = plan_mission(episode, settings)
     launch(sim, settings.vehicle, settings.sea, heading)
     reset_observer(episode.observer)
     _observe(episode, settings, observation)
@@ -111,28 +95,40 @@ def restart(episode: Record, settings: Record, observation: np.ndarray, info: Re
 def step(
     episode: Record, settings: Record, action: np.ndarray, observation: np.ndarray, info: Record
 ) -> tuple[float, bool]:
-    """The reward, and whether the vehicle has left the envelope."""
     sim = episode.sim
-    limit = settings.vehicle.limit
-    command = limit * action[0], limit * action[1], limit * action[2], limit * action[3]
-    advance(sim, settings.vehicle, command)
+    advance(sim, settings.vehicle, command_of(action, settings.vehicle))
     _observe(episode, settings, observation)
     fill_info(sim, info)
-    if not is_in_envelope(sim, settings, info):
-        return 0.0, True
-    return reward(sim, settings, info), False
+    return outcome(sim, settings, info)
 
 
 @inlined
-def is_in_envelope(sim: Record, settings: Record, info: Record) -> bool:
+def plan_mission(episode: Record, settings: Record) -> float:
+    """Give an episode its set-points, and return the heading that it starts on."""
+    episode.sim.mission = settings.setpoints.mission
+    episode.legs = settings.setpoints.legs
+    heading = uniform(episode.sim.scenario_stream, -math.pi, math.pi)
+    return 0.0 if episode.legs.count > 0 else heading
+
+
+@inlined
+def command_of(action: np.ndarray, c: Record) -> Vector:
+    return c.limit * action[0], c.limit * action[1], c.limit * action[2], c.limit * action[3]
+
+
+@inlined
+def outcome(sim: Record, settings: Record, info: Record) -> tuple[float, bool]:
+    """The reward, and whether the vehicle has left the envelope."""
     is_submerged = sim.state[_DEPTH] > 0
-    tilt = max(abs(sim.state[_ROLL]), abs(sim.state[_PITCH]))
     is_near = abs(info.depth_error) < settings.max_depth_error
-    return is_submerged and is_near and tilt < settings.max_tilt
+    is_upright = max(abs(sim.state[_ROLL]), abs(sim.state[_PITCH])) < settings.max_tilt
+    if is_submerged and is_near and is_upright:
+        return _reward(sim, settings, info), False
+    return 0.0, True
 
 
 @inlined
-def reward(sim: Record, settings: Record, info: Record) -> float:
+def _reward(sim: Record, settings: Record, info: Record) -> float:
     costs = settings.costs
     on_heading = costs.heading_scale / (costs.heading_scale + abs(info.heading_error))
     on_depth = costs.depth_scale / (costs.depth_scale + abs(info.depth_error))
@@ -146,16 +142,17 @@ def reward(sim: Record, settings: Record, info: Record) -> float:
 @inlined
 def _observe(episode: Record, settings: Record, observation: np.ndarray) -> None:
     sim = episode.sim
+    follow_legs(sim, episode.legs)
     track_errors(sim, settings.vehicle)
     observe(episode.observer, settings.vehicle, sim.row, DT)
     for i in range(len(ERRORS)):
         observation[i] = sim.errors[i]
     for i in range(len(COLUMNS)):
-        observation[FIRST_COLUMN + i] = sim.row[i] - settings.centres[FIRST_COLUMN + i]
+        observation[FIRST_READING + i] = sim.row[i] - settings.scaling.centres[FIRST_READING + i]
     for i in range(len(RESIDUALS)):
         observation[_FIRST_RESIDUAL + i] = episode.observer.residual[i]
     for i in range(_FIRST_FLAG):
-        observation[i] = squash(observation[i], settings.scales[i])
+        observation[i] = squash(observation[i], settings.scaling.scales[i])
     for i in range(len(SENSORS)):
         observation[_FIRST_FLAG + i] = sim.dropped[i]
 

@@ -12,6 +12,7 @@ from auv_envs.vehicle.autopilot import steer
 from auv_envs.vehicle.columns import PITCH, Q, R
 from auv_envs.vehicle.description import BLADES, DT, Vehicle
 from auv_envs.vehicle.dynamics import wrap
+from auv_envs.vehicle.simulator import MISSION
 
 DECISION_SECONDS = 0.25
 STEPS_PER_DECISION = round(DECISION_SECONDS / DT)
@@ -45,6 +46,7 @@ class ProbingCosts(Numbers):
 PROBING_SETTINGS = [
     *SHARED_SETTINGS,
     ("costs", ProbingCosts.dtype()),
+    ("mission", MISSION),
     ("deadline_steps", "i8"),
     ("probes", "f8", (len(MOVES), BLADES)),  # what each move adds to the autopilot's commands
 ]
@@ -89,11 +91,29 @@ def fill_info(sim: Record, answer: int, info: Record) -> None:
 
 
 @inlined
+def observed_time(sim: Record, settings: Record) -> float:
+    """From 0 to 1 at the deadline, and finest at the start."""
+    return math.sqrt(min(sim.steps / settings.deadline_steps, 1))
+
+
+def decisions_taken(observations: np.ndarray) -> np.ndarray:
+    """How far each episode has come, from `observed_time`, the last value of an observation."""
+    return np.rint(observations[..., -1] ** 2 * DEADLINE / DECISION_SECONDS).astype(int)
+
+
+@inlined
+def charge_answer(costs: Record, is_right: bool, info: Record) -> float:
+    """The reward of an answer. Whether it is right goes into `info`."""
+    info.right = is_right
+    return 0.0 if is_right else -costs.wrong
+
+
+@inlined
 def charge_move(costs: Record, probe: np.ndarray, info: Record) -> float:
-    """The cost of a move. Its time and its effort go into `info`."""
+    """The reward of a move. Its time and its effort go into `info`."""
     info.seconds = DECISION_SECONDS
     for blade in range(BLADES):
         info.effort += math.degrees(abs(probe[blade])) * DECISION_SECONDS
     off_depth = costs.depth * abs(info.depth_error)
     off_heading = costs.heading * math.degrees(abs(info.heading_error))
-    return (costs.time + off_depth + off_heading) * DECISION_SECONDS + costs.probe * info.effort
+    return -(costs.time + off_depth + off_heading) * DECISION_SECONDS - costs.probe * info.effort
