@@ -1,4 +1,4 @@
-"""Stable-Baselines3 algorithms with their settings. The defaults are tuned for the quiz.
+"""What a learner is, and Stable-Baselines3's algorithms as learners. Defaults suit the quiz.
 
 A learner trains on a vector environment and gives its policy as the arrays of a ReLU network.
 Imports sit inside the methods, because a trained policy needs neither PyTorch nor SB3.
@@ -12,25 +12,57 @@ from typing import Any, ClassVar
 import gymnasium as gym
 import numpy as np
 
+from agents.progress import Layers, Training
 from auv_envs.errors import InputError
 from auv_envs.training.estimator import Estimator
 from auv_envs.training.perceptron import export_layers
 from auv_envs.training.seeding import seeded, torch_device
 from auv_envs.training.tracker import Tracker
 
-Layers = dict[str, np.ndarray]
-
 
 @dataclass(kw_only=True, eq=False)
 class Learner(Estimator, abc.ABC):
+    """An algorithm with its settings.
+
+    Args:
+        steps: The budget of environment steps.
+        n_envs: The environments that are stepped together.
+        learning_rate: At the start. It falls linearly to zero.
+    """
+
     action_spaces: ClassVar[tuple[type, ...]] = (gym.spaces.Discrete, gym.spaces.Box)
 
     steps: int = 200_000
     n_envs: int = 64
-    width: int = 128  # of each of the two hidden layers
-    learning_rate: float = 0.003  # at the start; it falls linearly to zero
-    gamma: float = 0.0  # in the quiz, an answer has no bearing on the next question
-    device: str = "cpu"  # to train on; the trained policy always runs on the CPU
+    learning_rate: float = 0.003
+
+    def learn(
+        self,
+        env: gym.vector.VectorEnv,
+        tracker: Tracker,
+        keep: Callable[[Layers], None],
+        **options: Any,
+    ) -> None:
+        """Train for `steps`. The arguments and the options are those of `Training`."""
+        self._train(Training(env, self.steps, tracker, keep, **options))
+
+    @abc.abstractmethod
+    def _train(self, training: Training) -> None: ...
+
+
+@dataclass(kw_only=True, eq=False)
+class SB3Learner(Learner):
+    """The base of Stable-Baselines3's algorithms. Unexplained settings are as in that library.
+
+    Args:
+        width: The units in each of the network's two hidden layers.
+        gamma: The discount. In the quiz, an answer has no bearing on the next question.
+        device: Where to train. The trained policy always runs on the CPU.
+    """
+
+    width: int = 128
+    gamma: float = 0.0
+    device: str = "cpu"
 
     @abc.abstractmethod
     def _algorithm(self, env: Any, network: dict[str, Any], **common: Any) -> Any:
@@ -40,56 +72,48 @@ class Learner(Estimator, abc.ABC):
         """The network from observation to action scores; this one is an actor-critic's."""
         return export_layers([*policy.mlp_extractor.policy_net, policy.action_net])
 
-    def learn(
-        self,
-        env: gym.vector.VectorEnv,
-        tracker: Tracker,
-        keep: Callable[[Layers], None],
-        shape: Callable[[np.ndarray, dict[str, Any]], np.ndarray] | None = None,
-        stride: int = 1,
-    ) -> None:
-        """Train, and hand the network to `keep` before each of the tracker's checkpoints.
-
-        `stride` is the number of environment steps that one step of `env` stands for.
-        """
+    def _train(self, training: Training) -> None:
         from torch import nn
 
-        from agents.sb3_callback import Training
+        from agents.sb3_callback import Reporting
         from agents.vec_env import SB3VecEnv
 
-        def checkpoint(step: int) -> None:
-            keep(self._layers(algorithm.policy))
-            tracker.checkpoint(step)
-
-        adapted = SB3VecEnv(env, shape, with_info=False)
+        env = SB3VecEnv(training.env, training.shape, with_info=False)
+        network = {
+            "net_arch": [self.width] * 2,
+            "activation_fn": nn.ReLU,
+            "optimizer_kwargs": {"fused": True},
+        }
         with seeded(self.random_state) as seed:
             algorithm = self._algorithm(
-                adapted,
-                {
-                    "net_arch": [self.width] * 2,
-                    "activation_fn": nn.ReLU,
-                    "optimizer_kwargs": {"fused": True},
-                },
+                env,
+                network,
                 learning_rate=lambda remaining: self.learning_rate * max(remaining, 0.0),
                 gamma=self.gamma,
                 seed=seed,
                 device=torch_device(self.device),
             )
             # Environment i takes seed + i, so neighbouring seeds would share most episodes.
-            adapted.seed(seed * env.num_envs)
-            Training(self.steps, stride, tracker, checkpoint).run(algorithm)
+            # A resumed training must not play its first episodes again either.
+            env.seed(seed * env.num_envs + training.step)
+            Reporting(training, env, lambda: self._layers(algorithm.policy)).run(algorithm)
 
 
 @dataclass(kw_only=True, eq=False)
-class ReplayLearner(Learner):
+class ReplayLearner(SB3Learner):
     batch_size: int = 512
     buffer_size: int = 200_000
     n_steps: int = 1  # rewards summed before bootstrapping
     train_freq: int = 1  # steps of all environments between updates
 
     def _replay(self) -> dict[str, Any]:
-        names = ("batch_size", "buffer_size", "n_steps", "train_freq")
-        return {"learning_starts": self.batch_size, **{name: getattr(self, name) for name in names}}
+        return {
+            "learning_starts": self.batch_size,
+            "batch_size": self.batch_size,
+            "buffer_size": self.buffer_size,
+            "n_steps": self.n_steps,
+            "train_freq": self.train_freq,
+        }
 
 
 @dataclass(kw_only=True, eq=False)
@@ -163,7 +187,7 @@ class QRDQNLearner(DQNLearner):
 
 
 @dataclass(kw_only=True, eq=False)
-class A2CLearner(Learner):
+class A2CLearner(SB3Learner):
     steps: int = 600_000
     n_steps: int = 4
     gae_lambda: float = 0.95
@@ -173,7 +197,9 @@ class A2CLearner(Learner):
     def _on_policy(self, network: dict[str, Any]) -> dict[str, Any]:
         return {
             "policy_kwargs": {**network, "log_std_init": float(np.log(self.initial_std))},
-            **{name: getattr(self, name) for name in ("n_steps", "gae_lambda", "ent_coef")},
+            "n_steps": self.n_steps,
+            "gae_lambda": self.gae_lambda,
+            "ent_coef": self.ent_coef,
         }
 
     def _algorithm(self, env: Any, network: dict[str, Any], **common: Any) -> Any:
@@ -212,13 +238,3 @@ class SACLearner(ReplayLearner):
 
     def _layers(self, policy: Any) -> Layers:
         return export_layers([*policy.actor.latent_pi, policy.actor.mu]) | {"tanh": np.ones(1)}
-
-
-LEARNERS: dict[str, type[Learner]] = {
-    "dqn-d": DQNDLearner,
-    "dqn": DQNLearner,
-    "qrdqn": QRDQNLearner,
-    "ppo": PPOLearner,
-    "a2c": A2CLearner,
-    "sac": SACLearner,
-}

@@ -1,6 +1,5 @@
 """A Gymnasium vector environment as Stable-Baselines3's `VecEnv`."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,10 @@ from gymnasium.wrappers.vector import NormalizeObservation
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from agents.progress import Shape
 from auv_envs.errors import InputError
 
 Info = dict[str, Any]
-Shape = Callable[[np.ndarray, Info], np.ndarray]
 
 
 class SB3VecEnv(VecEnv):

@@ -32,7 +32,7 @@ def reduced(monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # the patches reach no other process
     monkeypatch.setattr(Diagnoser, "fit", shrunk(Diagnoser.fit))
     monkeypatch.setattr(Learner, "learn", shrunk(Learner.learn))
-    monkeypatch.setattr("agents.sb3_callback.CHECKPOINTS", 1)
+    monkeypatch.setattr("agents.progress.CHECKPOINTS", 1)
     monkeypatch.setattr("auv_envs.data.datasets.splits.SEEDS", 1)
     monkeypatch.setattr("auv_envs.data.datasets.splits.FOLD_REPEATS", 1)
     monkeypatch.setattr(simulated, "TRAINING_DIVES", 27)

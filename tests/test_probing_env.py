@@ -89,7 +89,7 @@ def test_neither_script_dominates():
 
 
 def test_an_agent_learns_it_through_the_command(cli, monkeypatch):
-    monkeypatch.setattr("agents.sb3_callback.CHECKPOINTS", 1)
+    monkeypatch.setattr("agents.progress.CHECKPOINTS", 1)
     small = "--steps 60000 --set n_envs=64 --set batch_size=256 --set epsilon_decay=0.9999"
     (row,) = cli(*f"policy train dqn-d --env {ID} {small} --out run --json".split())
     assert row["accuracy"] > 0.4

@@ -14,6 +14,7 @@ from auv_envs.errors import InputError
 
 Policy = Callable[[np.ndarray], Any]
 Wrapper = Callable[[Any], Any]
+VALIDATION_SET = 1  # the `episode_set` that our own baselines and agents are tuned on
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +51,13 @@ def checked_id(env_id: str) -> str:
     return name
 
 
-def episode_set_of(env_id: str) -> EpisodeSet:
+def vector_class_of(env_id: str) -> Any:
     entry_point = str(gym.spec(checked_id(env_id)).vector_entry_point)
-    vector_env: Any = gym.envs.registration.load_env_creator(entry_point)
-    return vector_env.episode_set()
+    return gym.envs.registration.load_env_creator(entry_point)
+
+
+def episode_set_of(env_id: str) -> EpisodeSet:
+    return vector_class_of(env_id).episode_set()
 
 
 def score_policy(
