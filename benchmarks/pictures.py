@@ -1,6 +1,11 @@
-"""Draws the manual's own pictures: python benchmarks/pictures.py dive | axes | probing RUN"""
+"""Draws one of the manual's pictures.
 
+python benchmarks/pictures.py dive | axes | probing RUN | report [BROWSER]
+"""
+
+import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,9 +19,13 @@ from PIL import Image
 
 from agents import PolicyRun
 from auv_envs import Autopilot, Fault, Schedule
+from auv_envs.data.datasets.simulated_logs import simulate_logs
 from auv_envs.envs.probing.kernels import ACTIONS, ANSWERS
+from auv_envs.evaluation.harness import healthy_data, train
+from auv_envs.evaluation.reports.dive_report import DiveReport
 from auv_envs.evaluation.reports.figures import panels
 from auv_envs.vehicle.faults import CLASSES
+from auv_envs.vehicle.random_vehicles import random_vehicle
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 COLOURS = {
@@ -32,6 +41,11 @@ STEPS = 12
 HULL_COLOUR = "#f3cb73"
 AXIS_COLOUR = "#17508c"
 TURN_COLOUR = "#b3261e"
+BROWSER_OPTIONS = (
+    "--headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-sync "
+    "--disable-background-networking --disable-component-update --hide-scrollbars "
+    "--window-size=1120,860"
+).split()
 
 
 def dive() -> None:
@@ -139,6 +153,23 @@ def axes() -> None:
     figure.savefig(IMAGES / "axes.png", dpi=100)
 
 
+def report(browser: str = "chromium") -> None:
+    """The report on a simulated jam, from a run that saw only healthy logs of that vehicle."""
+    with tempfile.TemporaryDirectory() as scratch:
+        logs, page = Path(scratch, "logs"), Path(scratch, "report.html")
+        written = simulate_logs(logs, random_vehicle(1), trials=1, labels=["jam-2"])
+        healthy = healthy_data(logs / "healthy", sensors=logs / "sensors.toml")
+        run = train("auto", healthy, Path(scratch, "run"), healthy=True)
+        log = next(path for path, label in written.items() if label == "jam-2")
+        logged = run.read(log)
+        dive_report = DiveReport(run)
+        dive_report.add(str(log.relative_to(scratch)), logged, run.diagnose_dive(logged))
+        dive_report.save(page)
+        options = [f"--user-data-dir={scratch}/browser", f"--screenshot={IMAGES / 'report.png'}"]
+        subprocess.run([browser, *BROWSER_OPTIONS, *options, page.as_uri()], check=True)
+
+
 if __name__ == "__main__":
-    pictures: dict[str, Callable[..., None]] = {"dive": dive, "axes": axes, "probing": probing}
-    pictures[sys.argv[1]](*sys.argv[2:])
+    pictures: list[Callable[..., None]] = [dive, axes, probing, report]
+    by_name = {picture.__name__: picture for picture in pictures}
+    by_name[sys.argv[1]](*sys.argv[2:])
