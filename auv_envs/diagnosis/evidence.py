@@ -11,7 +11,7 @@ lasts drives its sum up to any limit. The score that the alarm rule sees is the 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -23,10 +23,12 @@ from auv_envs.training.estimator import Arrays
 from auv_envs.training.perceptron import softmax
 
 _MOST_LOG_ODDS = 8.0  # of one window: calibration cannot vouch for more
-_LEAST_ALLOWANCE = math.log(2)
-_ALLOWANCE_QUANTILE = 0.9  # of the held-out healthy windows
-_LEAST_LIMIT = 2.0
-_UNBACKED_LIMIT = 10.0  # where no healthy log could be held out
+_ALLOWANCE_SPREADS = 1.3  # standard deviations above the mean healthy window, so a tenth pass it
+_LEAST_ALLOWANCE = math.log(1.5)  # above the odds of a fault in the training rows
+_LEAST_LIMIT = 2.5
+# Sums of true log-odds pass this once in e¹⁰ = 22,000 windows. It is the limit where no healthy
+# log was held out, and the highest where a few were, unless their own sums went higher.
+_SAFE_LIMIT = 10.0
 
 
 def log_odds(logits: np.ndarray, of: np.ndarray) -> np.ndarray:
@@ -96,7 +98,7 @@ class EvidenceRule:
             limit = AlarmLimit.from_array(arrays["alarm_limit"])
         else:
             allowance = _LEAST_ALLOWANCE
-            limit = AlarmLimit(_UNBACKED_LIMIT, 0.0, rate / hop, math.nan, 0.0, 0)
+            limit = AlarmLimit(_SAFE_LIMIT, 0.0, rate / hop, math.nan, 0.0, 0)
         labels = classes.tolist()
         return cls(labels, rate, window, hop, window_sharpness, dive_sharpness, allowance, limit)
 
@@ -125,13 +127,22 @@ class EvidenceRule:
         is_normal_class = self.is_normal
         healthy = []
         for case, own in zip(cases, logs, strict=True):
-            if is_normal_class[case.label] and case.rows >= self.hop:
-                healthy.append(own[np.linspace(0, len(own) - 1, case.rows // self.hop, dtype=int)])
-        if not healthy or is_normal_class.all():
+            if is_normal_class[case.label] and (hops := round(case.rows / self.hop)):
+                healthy.append(own[np.linspace(0, len(own) - 1, hops, dtype=int)])
+        counts = np.bincount(window_labels, minlength=len(self.classes))
+        if not healthy or not counts[~is_normal_class].any():
             return arrays
         odds = log_odds(sharpness * np.vstack(healthy), is_normal_class)[:, ~is_normal_class]
-        allowance = max(float(np.quantile(odds.max(axis=1), _ALLOWANCE_QUANTILE)), _LEAST_ALLOWANCE)
-        gains = (odds - allowance) * self.hop / self.window
-        scores = cumulative_sums(gains, np.zeros(gains.shape[1]))
-        limit = AlarmLimit.fit([scores], self.rate / self.hop, false_alarms_per_hour, _LEAST_LIMIT)
+        prior_odds = min(counts[~is_normal_class].max() / counts[is_normal_class].sum(), 1)
+        worst = odds.max(axis=1)
+        allowance = max(
+            worst.mean() + _ALLOWANCE_SPREADS * worst.std(), math.log(prior_odds) + _LEAST_ALLOWANCE
+        )
+        limit = self._limit_for(odds - allowance, false_alarms_per_hour)
         return {**arrays, "allowance": np.array([allowance]), "alarm_limit": limit.to_array()}
+
+    def _limit_for(self, excesses: np.ndarray, false_alarms_per_hour: float) -> AlarmLimit:
+        """From the (windows, faults) log-odds of healthy logs, less the allowance."""
+        scores = cumulative_sums(excesses * self.hop / self.window, np.zeros(excesses.shape[1]))
+        limit = AlarmLimit.fit([scores], self.rate / self.hop, false_alarms_per_hour, _LEAST_LIMIT)
+        return replace(limit, limit=min(limit.limit, max(float(scores.max()), _SAFE_LIMIT)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -54,25 +55,24 @@ class Examples:
     ) -> Self:
         """One case for each span of each log.
 
-        The window is half as long as the shorter faults, so that several fit inside a new one.
+        The window is half as long as the shorter faults, so that several fit inside a new one. A
+        fault's case begins half a window early, so that its onset is learned too.
         """
         if len(spans) != len(logs):
             raise InputError(f"there are {len(logs)} logs, but spans for {len(spans)}")
-        stretches, names, sources, fault_rows = [], [], [], []
+        window = _window_for_faults(spans)
+        stretches, names, sources = [], [], []
         for index, log in enumerate(logs):
             for first, end, label in spans[index]:
                 if not 0 <= first < end <= log.shape[1]:
                     raise InputError(f"rows {first} to {end} do not lie within log {index}")
-                stretches.append(log[:, first:end])
+                lead = 0 if is_normal(label) else min(window // 2, first)
+                stretches.append(log[:, first - lead : end])
                 names.append(label)
                 sources.append(index)
-                if not is_normal(label):
-                    fault_rows.append(end - first)
         if not stretches:
             raise InputError("no log has a labelled span")
         examples = cls.of_dives(stretches, names, _numbered(groups, len(logs))[sources])
-        shorter_fault = np.percentile(fault_rows, 25) if fault_rows else 0
-        window = int(np.clip(shorter_fault / 2, _LEAST_WINDOW, LONGEST_WINDOW))
         return replace(examples, window=window)
 
     def __len__(self) -> int:
@@ -136,6 +136,12 @@ def folds_of(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
         free = own_groups[fold_of_group[own_groups] < 0]
         fold_of_group[free] = (np.arange(len(free)) * FOLDS // max(len(free), 1) + label) % FOLDS
     return fold_of_group[groups]
+
+
+def _window_for_faults(spans: Sequence[Sequence[Span]]) -> int:
+    lengths = [end - first for first, end, label in chain(*spans) if not is_normal(label)]
+    shorter_fault = np.percentile(lengths, 25) if lengths else 0
+    return int(np.clip(shorter_fault / 2, _LEAST_WINDOW, LONGEST_WINDOW))
 
 
 def _numbered(groups: Any, cases: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from auv_envs.data.schema import is_normal
 from auv_envs.diagnosis.alarms import AlarmState
 from auv_envs.diagnosis.calibration import log_of
 from auv_envs.diagnosis.evidence import EvidenceRule, cumulative_sums, log_odds
@@ -115,7 +116,7 @@ class Timeline:
             if at in raising:
                 assert self._suspect is not None
                 alarms.append(self._raise(replace(self._suspect), start, windows[at]))
-            elif scores[at] > limit.limit and not self._is_normal[logs[at].argmax()]:
+            elif scores[at] > limit.limit and gains[at, ~self._is_normal].max() > 0:
                 latest = _Tally(start, logs[at], 1, int(is_strange[at]))
                 alarms += self._follow_fault(latest, weights[at], windows[at])
         return alarms, scores / limit.limit
@@ -159,7 +160,7 @@ class Timeline:
             onset=onset_row / rule.rate,
             label=label,
             # Rounded, as the last digits depend on how many windows were classified at once.
-            probability=round(rule.dive_probabilities(tally.mean)[label], 3),
+            probability=round(self._probabilities(tally)[label], 3),
             channels=tuple(clue.channel for clue in clues),
         )
         if tally.is_strange:
@@ -185,29 +186,34 @@ class Timeline:
         tally = self._whole
         if longest is not None and not (is_one_dive and whole_seems_faulty):
             tally = longest.tally
+        probabilities = self._probabilities(tally)
         unjudged = list(self._unjudged)
         if rows > self._judged_until:
             unjudged.append(Stretch("gaps", self._judged_until, rows))
         return Verdict.of(
-            rule.dive_probabilities(tally.mean),
-            self._doubt(tally, is_one_dive),
+            probabilities,
+            self._doubt(tally, max(probabilities, key=probabilities.__getitem__), is_one_dive),
             evidence=longest.clues if longest else (),
             timeline=() if is_one_dive else self._stretches(rows),
             unjudged=tuple(unjudged),
             score=self._worst_score / rule.limit.limit,
         )
 
-    def _doubt(self, tally: _Tally, is_one_dive: bool) -> str | None:
+    def _probabilities(self, tally: _Tally) -> dict[Any, float]:
+        """Once an alarm stands, it no longer counts that faults were rare in the training rows."""
+        rule = self._rule
+        rarity = 0.0 if tally is self._whole else min(rule.allowance, 0) / rule.window_sharpness
+        return rule.dive_probabilities(np.where(self._is_normal, tally.mean + rarity, tally.mean))
+
+    def _doubt(self, tally: _Tally, label: Any, is_one_dive: bool) -> str | None:
         """Why the best class of the tallied windows cannot be the log's label, if it cannot."""
-        best = tally.mean.argmax()
-        label = self._rule.classes[best]
         if tally.is_strange:
             return unlike_every_class(label)
-        if self._faults and self._is_normal[best]:
+        if self._faults and is_normal(label):
             return "an alarm was raised, but its windows agree on no fault"
         if is_one_dive:
             return None
-        if not self._faults and not self._is_normal[best]:
+        if not self._faults and not is_normal(label):
             return f"the log leans towards {label}, but too weakly for an alarm"
         if not self._is_normal.any() and len({fault.label for fault in self._faults}) > 1:
             return "the log shows several classes, and the run knows none as normal"

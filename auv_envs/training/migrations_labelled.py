@@ -23,6 +23,8 @@ def _interval_features(arrays: dict[str, np.ndarray]) -> None:
     """Format 1 correlated every pair of series, and kept one table for each share of gaps."""
     arrays["pairs"] = np.array(np.triu_indices(len(arrays["scales"]), 1))
     arrays["usual_gaps"] = np.zeros(1)
+    for name in [name for name in arrays if name.endswith(".coefficients")]:
+        arrays[name.replace("coefficients", "intercepts")] = np.zeros_like(arrays[name][0])
     tables = [arrays.pop(f"features{level}") for level in range(_GAP_LEVELS)]
     labels, order = arrays.pop("labels"), arrays.pop("order")
     dives = np.concatenate([np.arange(len(table)) for table in tables])

@@ -1,6 +1,6 @@
-"""Copies of the training dives that start late or have gaps, and the judges fitted on them."""
+"""Copies of the training dives that are trimmed or have gaps, and the judges fitted on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,9 +11,10 @@ from classifiers.interval_ridge.calibration import Calibration
 from classifiers.interval_ridge.features import Features
 from classifiers.interval_ridge.kernel_ridge import Assessment, KernelRidge
 
-# A late copy lacks one of these shares of the dive's first rows.
-_LATE_STARTS = np.array([[0, 0], [0.02, 0.05], [0.09, 0.14], [0.19, 0.25]])
+_TRIMS = np.array([0, 0.1, 0.2, 0.3])  # shares of a dive's rows that a copy lacks
+_START_BIAS = 1.5  # a third of the copies lose only their start, where a dive changes fastest
 _GAP_SHARES = (0.0, 0.5, 0.75, 0.85)  # of the cells, at each gap level
+_GAPPY_TURNS = 2  # copies of a dive at each level but the first
 
 
 @dataclass(frozen=True)
@@ -32,20 +33,19 @@ def grade_for(gaps: float) -> int:
     return sum(gaps > grade.most_gaps for grade in _GRADES[:-1])
 
 
-def _late_copies(
-    examples: Examples, count: int, generator: np.random.Generator
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """So many copies and their dives' indices, with the dives and the late starts taking turns."""
+def trimmed_copies(examples: Examples, count: int, generator: np.random.Generator) -> Examples:
+    """So many copies that start late or end early. The dives take turns, as do each one's trims."""
     turns, dives = np.divmod(np.arange(count), len(examples))
-    # The dives come class by class in turn, so their order must not decide the first start.
-    first_start = generator.integers(len(_LATE_STARTS), size=len(examples))
-    shares = _LATE_STARTS[(first_start[dives] + turns) % len(_LATE_STARTS)]
-    shares = shares[np.arange(count), generator.integers(shares.shape[1], size=count)]
+    first_trims = generator.integers(len(_TRIMS), size=len(examples))
+    trims = _TRIMS[(first_trims[dives] + turns) % len(_TRIMS)]
+    shares_at_start = generator.uniform(0, _START_BIAS, count).clip(max=1)
     copies = []
-    for dive, share in zip(dives, shares, strict=True):
+    for dive, trim, share in zip(dives, trims, shares_at_start, strict=True):
         values = examples.X[dive]
-        copies.append(values[:, int(share * values.shape[1]) :])
-    return copies, dives
+        lost = int(trim * values.shape[1])
+        start = int(share * lost)
+        copies.append(values[:, start : start + values.shape[1] - lost])
+    return replace(examples, X=copies, labels=examples.labels[dives], groups=examples.groups[dives])
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,27 +74,40 @@ class Copies:
 
     @classmethod
     def of(
-        cls, examples: Examples, features: Features, most: int, generator: np.random.Generator
+        cls,
+        examples: Examples,
+        features: Features,
+        most: int,
+        trim: bool,
+        generator: np.random.Generator,
     ) -> Self:
-        """Copies of the first examples, so that no judge learns from much more than `most`."""
-        tables, dives, levels = [], [], []
-        for level, share in enumerate(_GAP_SHARES):
-            turns = 2 if level else len(_LATE_STARTS)
-            count = min(turns * len(examples), most // 3 if level else most)
-            copies, own = _late_copies(examples, max(count, len(examples.classes)), generator)
-            if share:
-                copies = list(remove_at_random(copies, share, seed=int(generator.integers(2**31))))
-            tables.append(features.describe(copies))
-            dives.append(own)
-            levels.append(np.full(len(own), level))
-        source = np.concatenate(dives)
-        labels, groups = examples.labels[source], examples.groups[source]
-        return cls(np.vstack(tables), labels, groups, np.concatenate(levels))
+        """Copies of the first examples, so that no judge learns from much more than `most`.
+
+        Windows that were cut from longer logs start anywhere already, and need no `trim`.
+        """
+        tables, parts = [], []
+        for share in _GAP_SHARES:
+            count = max(most // 3 if share else most, len(examples.classes))
+            if trim:
+                turns = _GAPPY_TURNS if share else len(_TRIMS)
+                part = trimmed_copies(examples, min(count, turns * len(examples)), generator)
+            else:
+                part = examples.take(np.arange(min(count, len(examples))))
+            seed = int(generator.integers(2**31))
+            X = remove_at_random(part.X, share, seed=seed) if share else part.X
+            tables.append(features.describe(X))
+            parts.append(part)
+        return cls(
+            np.vstack(tables),
+            np.concatenate([part.labels for part in parts]),
+            np.concatenate([part.groups for part in parts]),
+            np.arange(len(parts)).repeat([len(part) for part in parts]),
+        )
 
     def fit_judge(
-        self, grade: int, lost: np.ndarray, classes: int
+        self, grade: int, priors: np.ndarray, classes: int
     ) -> tuple[Judge, list[tuple[np.ndarray, KernelRidge]]]:
-        """Fit the judge of a grade, without the features in the mask `lost`.
+        """Fit the judge of a grade, without the features whose prior is 0.
 
         Returns:
             The judge, and for each fold its groups and the machine that saw none of them.
@@ -102,8 +115,8 @@ class Copies:
         levels = _GRADES[grade].levels
         rows = np.flatnonzero(np.isin(self.gap_levels, levels))
         features, labels, groups = self.features[rows], self.labels[rows], self.groups[rows]
-        features[:, lost] = np.nan
-        machine = KernelRidge.fit(features, labels, classes)
+        features[:, priors == 0] = np.nan
+        machine = KernelRidge.fit(features, labels, classes, priors)
 
         folds = folds_of(labels, groups)
         is_calibrating = self.gap_levels[rows] == levels[-1]
@@ -113,7 +126,7 @@ class Copies:
             # A single group cannot be held out, and is judged by the machine that knows it.
             own = machine
             if not is_held.all():
-                own = KernelRidge.fit(features[~is_held], labels[~is_held], classes)
+                own = KernelRidge.fit(features[~is_held], labels[~is_held], classes, priors)
                 fold_machines.append((np.unique(groups[is_held]), own))
             parts.append(own.assess(features[is_held & is_calibrating]))
             truth.append(labels[is_held & is_calibrating])

@@ -17,7 +17,7 @@ from auv_envs.training.tracker import Tracker
 from classifiers.imputation.autoregression import Autoregression
 from classifiers.interval_ridge.calibration import Calibration
 from classifiers.interval_ridge.clues import clues_of
-from classifiers.interval_ridge.copies import Copies, Judge, grade_for
+from classifiers.interval_ridge.copies import Copies, Judge, grade_for, trimmed_copies
 from classifiers.interval_ridge.features import Features
 from classifiers.interval_ridge.kernel_ridge import KernelRidge
 from classifiers.interval_ridge.series import Fill, without_wraps
@@ -85,16 +85,19 @@ class SeriesDiagnoser(Diagnoser):
         windows = windows.take(_balanced_order(windows.labels, generator))
         self._fit_features(windows, generator)
         most = min(self.max_dives, _MOST_CELLS // len(self.features_.origins.spans))
-        copies = Copies.of(windows, self.features_, most, generator)
+        trim = examples.window is None and self._rule().window == self.usual_steps_
+        copies = Copies.of(windows, self.features_, most, trim, generator)
         self.arrays_.update(arrays_of(copies, "copies."))
         tracker.progress(0.4)
 
-        none_lost = np.zeros(copies.features.shape[1], bool)
-        judge, fold_machines = copies.fit_judge(0, none_lost, len(self.classes_))
+        priors = self.features_.priors(is_dead=np.zeros(self.n_channels_, bool))
+        judge, fold_machines = copies.fit_judge(0, priors, len(self.classes_))
         self.arrays_.update(arrays_of(judge.machine, "judge0."))
         self.arrays_.update(arrays_of(judge.calibration, "judge0."))
         tracker.progress(0.8)
 
+        if trim:  # the windows of a long log start anywhere, so the alarm limit must allow for that
+            examples = trimmed_copies(examples, len(examples), generator)
         sizes = np.array([case.size for case in examples.X])
         order = _balanced_order(examples.labels, generator)
         is_chosen = np.zeros(len(examples), bool)
@@ -145,7 +148,7 @@ class SeriesDiagnoser(Diagnoser):
             machine = stored_in(self.arrays_, KernelRidge, prefix)
             return Judge(machine, stored_in(self.arrays_, Calibration, prefix))
         copies = stored_in(self.arrays_, Copies, "copies.")
-        return copies.fit_judge(grade, self.features_.needing(is_dead), len(self.classes_))[0]
+        return copies.fit_judge(grade, self.features_.priors(is_dead), len(self.classes_))[0]
 
     def _classify(
         self, X: Collection, features: np.ndarray, false_rejection: float

@@ -14,6 +14,7 @@ RESIDUAL_FEATURES = 3
 _MOST_CHANGE = 3.0  # times a series' mean change, so that a spike cannot rule a correlation
 _BLOCKS = 150  # in a window, or else a block is one row
 _PAST_BLOCKS = 2
+_MOST_SCORE = 50.0  # standard deviations; far beyond, the ridge below would be lost in rounding
 _RIDGE = 0.02  # on the regression of healthy dives, whose inputs are z-scores
 _WINDOW_RIDGE = 0.05  # on the regression within one window
 
@@ -79,7 +80,10 @@ class Responses:
         scale = np.sqrt(np.nansum((rows - mean) ** 2, axis=1, keepdims=True) / counts)
         scale[scale <= 1e-9 * (1 + np.abs(mean))] = np.inf
         unweighted = cls(np.array([block]), mean, scale, np.empty(0))
-        scores = np.hstack([unweighted._with_past(dive)[0] for dive in healthy], dtype=np.float64)
+        # Each dive is centred. Otherwise the regression would learn the trims of these very dives,
+        # whose residuals would then be smaller than those of any new healthy one.
+        dives = [unweighted._with_past(dive)[0] for dive in healthy]
+        scores = np.hstack([z - z.mean(axis=1, keepdims=True) for z in dives], dtype=np.float64)
         covariance = scores @ scores.T / scores.shape[1]
         weights = np.linalg.inv(covariance + _RIDGE * np.eye(len(scores)))[: len(rows)]
         spreads = np.sqrt(np.einsum("ij,ij->i", weights @ covariance, weights))
@@ -95,6 +99,7 @@ class Responses:
             blocks = blocks.reshape(dives, count, -1, block) @ np.full(block, 1 / block, np.float32)
         scores = blocks + (series.level - self.mean).astype(np.float32)
         scores /= self.scale.astype(np.float32)
+        scores.clip(-_MOST_SCORE, _MOST_SCORE, out=scores)
         scores[np.isnan(series.level[..., 0])] = 0
         if scores.shape[2] <= _PAST_BLOCKS:
             scores = scores.repeat(_PAST_BLOCKS + 1, axis=2)
@@ -121,9 +126,7 @@ class Responses:
         level = before.mean(axis=2, keepdims=True)
         before = before - level
         covariance = _products(before, before).astype(np.float64) / blocks
-        # The second term keeps a series that is far out of range from making this singular.
-        ridge = _WINDOW_RIDGE + 1e-5 * covariance.diagonal(axis1=1, axis2=2)
-        covariance += ridge[..., None] * np.eye(count)
+        covariance += _WINDOW_RIDGE * np.eye(count)
         slopes = np.linalg.solve(covariance, _products(before, residuals) / blocks).swapaxes(1, 2)
         own = np.concatenate([mean, np.log(spread + 1e-3), mean - slopes @ level], axis=2)
         is_incomplete = (np.isnan(series.level) & np.isfinite(self.scale)).any(axis=(1, 2))

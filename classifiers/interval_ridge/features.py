@@ -18,6 +18,7 @@ from classifiers.interval_ridge.stored import arrays_of, stored_in
 _MOST_PAIRS = 400  # all pairs would grow with the square of the channels
 _SAMPLE_DIVES, _SAMPLE_CELLS = 300, 4_000_000  # that set the relations and the responses
 _CELLS_AT_ONCE = 400_000
+_PRIOR_OF_A_PART = 0.4  # features of a part of the dive are many, and much alike
 _FLOOR = 1e-3  # times a series' scale
 
 
@@ -158,8 +159,12 @@ class Features:
         )
         return Origins(series, spans, np.arange(count) >= np.hstack(parts).shape[1])
 
-    def needing(self, channels: np.ndarray) -> np.ndarray:
-        """Which features are lost without the channels in this mask."""
-        is_lost = self.relations.shares @ channels > 0
-        lost = is_lost[self.origins.series].any(axis=0)
-        return lost | self.origins.is_response if channels.any() else lost
+    def priors(self, is_dead: np.ndarray) -> np.ndarray:
+        """A factor on each feature's weight, which is 0 if it needs a dead channel."""
+        origins = self.origins
+        is_of_a_part = np.ptp(origins.spans, axis=1) < 1
+        priors = np.where(is_of_a_part, _PRIOR_OF_A_PART, 1).astype(np.float32)
+        if is_dead.any():
+            is_lost = self.relations.shares @ is_dead > 0
+            priors[is_lost[origins.series].any(axis=0) | origins.is_response] = 0
+        return priors

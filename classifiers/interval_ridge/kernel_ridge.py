@@ -8,8 +8,11 @@ import numpy as np
 
 _LIMIT = 3.0  # standard deviations, at which a feature is clipped
 _FAR = 6.0  # standard deviations
-_RIDGE = 0.03
-_LEAST_VARIANCE = 0.02  # of a z-score within a class
+_RIDGE = 0.01
+_LEAST_VARIANCE = 0.05  # of a z-score within a class
+_EMPHASIS = 1.25  # the exponent a of `_weights`
+_LEAST_MERIT = 0.01  # keeps two classes that nothing parts from filling the weights with noise
+_POINT_VARIANCE = 1.5  # summed over the features; it sets the kernel's width
 _COMPONENTS = 6
 _OWN_COVARIANCE = 0.6  # the rest of a class's covariance is the mean over the classes
 
@@ -47,17 +50,35 @@ def _mean_and_scale(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, scale
 
 
-def _weights(class_means: np.ndarray, class_squares: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """How much each feature alone tells of the class, scaled so that the variances sum to 1.
+def _weights(
+    means: np.ndarray, squares: np.ndarray, variance: np.ndarray, priors: np.ndarray
+) -> np.ndarray:
+    """How much each feature alone tells one class from another.
 
-    It is the feature's variance over the geometric mean of its variances within the classes, less
-    1. That is Fisher's ratio if the classes spread alike, and it also counts a class that differs
-    in its spread alone, as a fault of either sign does.
+    For two classes with variances v and v', and means d apart, a feature has the ratio
+
+        r = ((v + v') / 2 + d² / 4) / √(v v') − 1.
+
+    That is Fisher's ratio if they spread alike, and it also counts a class that differs in its
+    spread alone, as a fault of either sign does. With e = (prior · r^a)², a weight's square is the
+    sum over the pairs of classes of e / (Σ e)^a, where Σ runs over the features. As a is above 1,
+    the pairs that are hardest to part count the most.
+
+    Args:
+        means: Of the z-scores, as (classes, features).
+        squares: The means of their squares.
+        variance: Of each z-score over all classes.
+        priors: A factor for each feature.
     """
-    variance = (shares @ class_squares - (shares @ class_means) ** 2).clip(0)
-    within = np.exp(shares @ np.log(class_squares - class_means**2 + _LEAST_VARIANCE))
-    ratios = ((variance + _LEAST_VARIANCE) / within - 1).clip(1e-6)
-    return ratios / np.sqrt(ratios**2 @ variance + 1e-12)
+    variances = squares - means**2 + _LEAST_VARIANCE
+    squared = np.full(len(variance), 1e-20)
+    for one in range(1, len(means)):
+        distances = means[one] - means[:one]
+        pooled = (variances[one] + variances[:one]) / 2 + distances**2 / 4
+        ratios = (pooled / np.sqrt(variances[one] * variances[:one]) - 1).clip(0)
+        merits = (priors * ratios**_EMPHASIS) ** 2
+        squared += (merits / (merits.sum(axis=1, keepdims=True) + _LEAST_MERIT) ** _EMPHASIS).sum(0)
+    return np.sqrt(_POINT_VARIANCE * squared / (squared @ variance + 1e-30)).astype(np.float32)
 
 
 def _main_directions(points: np.ndarray) -> np.ndarray:
@@ -95,7 +116,7 @@ class Assessment:
 
 @dataclass(frozen=True, eq=False)
 class KernelRidge:
-    """Scores s(x) = Σ_i c_i exp(−|x − x_i|² / 2), fitted to the classes' indicators.
+    """Scores s(x) = b + Σ_i c_i exp(−|x − x_i|² / 2), fitted to the classes' indicators.
 
     A point x is a case's z-scores, each weighted by how well it alone parts the classes.
     Strangeness is judged in two views of a few principal components each, one of them unweighted:
@@ -107,6 +128,7 @@ class KernelRidge:
         weights: Its weight.
         points: The training cases x_i.
         coefficients: The c_i, as (points, classes).
+        intercepts: The b, which are the classes' shares.
         class_means: Of the z-scores, as (classes, features).
         axes: Of the views, as (views, features, components).
         precisions: In the views, as (views, classes, components, components).
@@ -117,23 +139,29 @@ class KernelRidge:
     weights: np.ndarray
     points: np.ndarray
     coefficients: np.ndarray
+    intercepts: np.ndarray
     class_means: np.ndarray
     axes: np.ndarray
     precisions: np.ndarray
 
     @classmethod
-    def fit(cls, features: np.ndarray, labels: np.ndarray, classes: int) -> Self:
-        """From (cases, features), in which NaN counts as the mean."""
+    def fit(
+        cls, features: np.ndarray, labels: np.ndarray, classes: int, priors: np.ndarray
+    ) -> Self:
+        """From (cases, features), in which NaN counts as the mean, and each feature's prior."""
         mean, scale = _mean_and_scale(features)
         z = _z_scores(features, mean, scale)
         members = np.eye(classes, dtype=np.float32)[labels]
         averaging = members.T / members.sum(axis=0).clip(1)[:, None]
         class_means = averaging @ z
-        weights = _weights(class_means, averaging @ np.square(z), members.mean(axis=0))
+        shares = members.mean(axis=0)
+        squares = averaging @ np.square(z)
+        variance = (shares @ squares - (shares @ class_means) ** 2).clip(0)
+        weights = _weights(class_means[shares > 0], squares[shares > 0], variance, priors)
         points = z * weights
         system = _kernel(points, points, _squares(points))
         system[np.diag_indices(len(system))] += _RIDGE
-        coefficients = np.linalg.solve(system, members - members.mean(axis=0))
+        coefficients = np.linalg.solve(system, members - shares)
 
         axes = np.array([_main_directions(z), weights[:, None] * _main_directions(points)])
         precisions = []
@@ -143,9 +171,8 @@ class KernelRidge:
             precisions.append(
                 _class_precisions(seen - (class_means @ view)[labels], members, floor)
             )
-        return cls(
-            mean, scale, weights, points, coefficients, class_means, axes, np.array(precisions)
-        )
+        fitted = coefficients, shares, class_means, axes, np.array(precisions)
+        return cls(mean, scale, weights, points, *fitted)
 
     @functools.cached_property
     def _point_squares(self) -> np.ndarray:
@@ -155,6 +182,7 @@ class KernelRidge:
         """Of (cases, features). The measures are a distance in each view, and a low best score."""
         z = _z_scores(features, self.mean, self.scale)
         scores = _kernel(z * self.weights, self.points, self._point_squares) @ self.coefficients
+        scores += self.intercepts
         best = scores.argmax(axis=1)
         offsets = (z - self.class_means[best]) @ self.axes
         distances = np.einsum("vni,vnij,vnj->nv", offsets, self.precisions[:, best], offsets)
