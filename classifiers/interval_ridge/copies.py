@@ -11,8 +11,8 @@ from classifiers.interval_ridge.calibration import Calibration
 from classifiers.interval_ridge.features import Features
 from classifiers.interval_ridge.kernel_ridge import Assessment, KernelRidge
 
-_TRIMS = np.array([0, 0.1, 0.2, 0.3])  # shares of a dive's rows that a copy lacks
-_START_BIAS = 1.5  # a third of the copies lose only their start, where a dive changes fastest
+# The shares of a dive's rows that a copy lacks, at its start and at its end.
+_TRIMS = np.array([[0, 0], [0.03, 0.17], [0.08, 0], [0.12, 0.08], [0.2, 0], [0.08, 0.25]])
 _GAP_SHARES = (0.0, 0.5, 0.75, 0.85)  # of the cells, at each gap level
 _GAPPY_TURNS = 2  # copies of a dive at each level but the first
 
@@ -38,13 +38,11 @@ def trimmed_copies(examples: Examples, count: int, generator: np.random.Generato
     turns, dives = np.divmod(np.arange(count), len(examples))
     first_trims = generator.integers(len(_TRIMS), size=len(examples))
     trims = _TRIMS[(first_trims[dives] + turns) % len(_TRIMS)]
-    shares_at_start = generator.uniform(0, _START_BIAS, count).clip(max=1)
     copies = []
-    for dive, trim, share in zip(dives, trims, shares_at_start, strict=True):
-        values = examples.X[dive]
-        lost = int(trim * values.shape[1])
-        start = int(share * lost)
-        copies.append(values[:, start : start + values.shape[1] - lost])
+    for dive, trim in zip(dives, trims, strict=True):
+        steps = examples.X[dive].shape[1]
+        start, early = (trim * steps).astype(int)
+        copies.append(examples.X[dive][:, start : steps - early])
     return replace(examples, X=copies, labels=examples.labels[dives], groups=examples.groups[dives])
 
 

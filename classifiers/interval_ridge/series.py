@@ -93,7 +93,7 @@ class Relations:
         centred = np.hstack([dive - dive.mean(axis=1, keepdims=True) for dive in dives])
         centred = np.nan_to_num(centred, copy=False)
         scales = centred.std(axis=1)
-        varies = scales > 1e-9 * np.nan_to_num(np.abs(dives[0][:, 0]))
+        varies = scales > 1e-12 + 1e-9 * np.nan_to_num(np.abs(dives[0][:, 0]))
         scores = centred[varies] / scales[varies, None]
         variances, mixes = np.linalg.eigh(scores @ scores.T / centred.shape[1])
         mixes = mixes[:, variances < _TIGHT].T
