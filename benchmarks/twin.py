@@ -4,7 +4,7 @@
     python benchmarks/twin.py recorded DATA_DIR
 
 DATA_DIR holds `healthy/`, `trials/` and `sensors.toml`. The twin and the ARX model are fitted to
-`healthy/`, and forecast the trials that are labelled normal.
+`healthy/`, and forecast the healthy parts of the trials.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from arx import SCORED, Arx
 
-from auv_envs.data import load_dataset, load_healthy
+from auv_envs.data import load_healthy
 from auv_envs.data.datasets.simulated_logs import simulate_logs
 from auv_envs.data.datasets.twins import layout_of
 from auv_envs.estimation.identification.checks import fastest_growth
@@ -33,13 +33,12 @@ WITHOUT = {"all sensors": "", "no DVL": "u v w", "no DVL, gyros or rpm": "u v w 
 def compare(folder: Path, title: str, without: Sequence[str] = ()) -> tuple[Twin, np.ndarray]:
     """Print both models' errors. Gives the twin, and its errors over those of the ARX model."""
     healthy = load_healthy(folder / "healthy", sensors=folder / "sensors.toml")
-    trials = load_dataset(folder / "trials", schema=healthy.schema).logs
-    assert trials is not None
+    trials = load_healthy(folder / "trials", schema=healthy.schema)
     layout = layout_of(healthy.schema)
     kept = [row for row, name in enumerate(layout.channels) if name not in without]
     layout = dataclasses.replace(layout, channels=tuple(layout.channels[row] for row in kept))
     logs = [log[kept] for log in healthy.X]
-    unseen = [log[kept] for log, label in zip(trials.X, trials.y, strict=True) if label == NORMAL]
+    unseen = [log[kept] for log in trials.X]
 
     began = time.process_time()
     twin = fit_twin(logs, layout)
@@ -66,11 +65,10 @@ def random_vehicles(count: int, keep: Path | None) -> None:
     for seed in range(count):
         vehicle = random_vehicle(seed)
         stability = "unstable" if fastest_growth(vehicle.record) > 0 else "stable"
+        title = f"{seed}: {vehicle.record.mass:.0f} kg, {stability}"
         with tempfile.TemporaryDirectory() as folder:
             simulate_logs(folder, vehicle, trials=UNSEEN_DIVES, labels=[NORMAL], seed=seed)
-            twin, ratio = compare(
-                Path(folder), f"{seed}: {vehicle.record.mass:.0f} kg, {stability}"
-            )
+            twin, ratio = compare(Path(folder), title)
         ratios.append(ratio)
         right_signs += bool((twin.vehicle.record.gain * vehicle.record.gain > 0).all())
         if keep is not None:

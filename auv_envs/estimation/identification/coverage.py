@@ -33,6 +33,7 @@ _STEPS = "Fly steps of depth and heading."
 _TURNS = "Turn both ways with small and large rudder angles, at two speeds."
 _DIVES = "Dive and climb both gently and steeply, at two speeds."
 _SPEEDS = "Hold three or more speeds, with sudden changes of rpm between them."
+_SLOWING = "Drop the rpm from its highest to its lowest, and back."
 _ROLLS = "Roll the vehicle, by turning all blades the same way about their shafts for some seconds."
 _REVERSALS = "Command sudden, large reversals of the blades."
 _PROPERTIES = (
@@ -43,7 +44,8 @@ _PROPERTIES = (
     _Property("heave and its moment", "Zww Zuw Muw", _DIVES, "depth"),
     _Property("the righting moment", "zg", _DIVES),
     _Property("net buoyancy", "buoyancy", _SPEEDS, "depth"),
-    _Property("thrust against rpm and speed", "Xprop Xun Xuu", _SPEEDS, "rpm"),
+    _Property("thrust against rpm and speed", "Xprop Xun", _SPEEDS, "rpm"),
+    _Property("the hull's drag apart from the propeller's", "Xuu", _SLOWING, "rpm"),
     _Property("the propeller's torque", "Kprop", _SPEEDS, "roll"),
     _Property("inertia and damping in roll", "Ixx Kp", _ROLLS, "roll"),
     _Property("each blade's roll moment", "radius", _ROLLS, "roll"),

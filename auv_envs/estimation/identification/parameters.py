@@ -16,6 +16,8 @@ Values = dict[str, Any]  # as `Vehicle.values`
 
 RADIUS_OVER_ARM = 0.14  # of REMUS 100, and near that of other torpedo shapes
 _LEAST_LAG = 0.02  # s; a shorter one has no effect in a step, so the fit could not leave it
+_CRUISE_THRUST = 0.45  # over the thrust at rest
+_CRUISE_THRUST_SPREAD = 0.1
 _GAIN_SPREAD = 0.1  # among blades of one make
 
 
@@ -132,7 +134,8 @@ def _inertias(values: Values) -> tuple[float, float, float]:
 
 
 def _drag(key: str, spread: float) -> Parameter:
-    return Parameter(key, 0.0, spread, most=-1e-6 * spread if len(key) == 3 else 0.0)
+    """Just below zero at the most, as a vehicle file needs some drag on every axis."""
+    return Parameter(key, 0.0, spread, most=-1e-6 * spread)
 
 
 def _positive(key: str, mean: float, factor: float) -> Parameter:
@@ -140,16 +143,21 @@ def _positive(key: str, mean: float, factor: float) -> Parameter:
     return Parameter(key, mean, math.log(factor), mean / 100, mean * 100, is_positive=True)
 
 
-def hull_parameters(values: Values) -> list[Parameter]:
-    """Each spread is an inertia times the acceleration that such a term can give a small AUV."""
+def hull_parameters(values: Values, speed: float) -> list[Parameter]:
+    """Each spread is an inertia times the acceleration that such a term can give a small AUV.
+
+    A change of rpm shows only the sum of the hull's drag and the propeller's loss of thrust with
+    `speed`, so the prior shares the two out as a usual propeller does.
+    """
     mass = values["mass"]
     sway, roll, pitch = _inertias(values)
     righting = values["zg"] * values["weight"]
     usual = scaled_remus(mass).values
+    all_drag = values["Xprop"] / speed**2
     parameters = [
         Parameter("Xprop", 0.3 * mass, mass, least=1e-3 * mass),
         Parameter("Xun", 0.0, 0.5 * mass, most=0.0),
-        _drag("Xuu", 0.2 * mass),
+        Parameter("Xuu", -_CRUISE_THRUST * all_drag, _CRUISE_THRUST_SPREAD * all_drag, most=-1e-6),
         _drag("Xu", 0.1 * mass),
         Parameter("Xvr", usual["Xvr"], mass),
         Parameter("Xwq", usual["Xwq"], mass),

@@ -22,6 +22,7 @@ from auv_envs.estimation.identification.stretches import (
 )
 from auv_envs.vehicle.columns import MEASURED, U
 from auv_envs.vehicle.description import Vehicle, unchecked_record
+from auv_envs.vehicle.dynamics import steady_speed
 from auv_envs.vehicle.tuning import with_tuned_autopilot
 
 ASSUMED_MASS = 50.0  # kg
@@ -219,7 +220,8 @@ class _Fitter:
 
     def _improve_vehicle(self, batch: Batch, has_signs: bool = True) -> None:
         values = self.fit.values
-        self._parameters = priors.hull_parameters(values)
+        speed = steady_speed(unchecked_record(values), 1.0)
+        self._parameters = priors.hull_parameters(values, speed)
         self._parameters += priors.blade_parameters(values, self._layout, has_signs)
         if has_signs:
             self._parameters += priors.sensor_parameters(self._sensors)
