@@ -43,11 +43,12 @@ def layout(truth):
 
 @pytest.fixture(scope="module")
 def twin(truth, logs, layout):
-    """From logs with rest, a hole, wild readings and a dive with a jammed blade."""
+    """From logs with rest, a hole, wild readings, a blind DVL's zeros and a dive with a jammed blade."""
     troubled = [log.copy() for log in logs]
     troubled[0][RPM, :100] = 0
     troubled[1][:, 400:500] = np.nan
     troubled[3][R, 100::150] = 3.0
+    troubled[4][U : U + 3, 300:340] = 0
     jam = Fault("jam", 1, beta=0.15, onset=10)
     troubled.append(fly_dive(truth, 60, jam, seed=9).values[:, ::2])
     return fitting.fit_twin(troubled, layout, mass=truth.record.mass)
@@ -123,6 +124,7 @@ def scaled(row, factor):
     ("change", "message"),
     [
         (lambda log: log[:, :250], "at least 180 s"),
+        (scaled(RPM, 0), "rpm is always zero"),
         (scaled(DEPTH, 0.01), "below the surface"),
         (scaled(DELTA, 0), "delta1 hardly moves"),
         (scaled(DELTA, 57.3), "delta1 goes past 90°"),

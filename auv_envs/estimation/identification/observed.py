@@ -26,7 +26,7 @@ def sensors_in(stretches: Sequence[Stretch]) -> list[str]:
 
 
 def usual_cruise(stretches: Sequence[Stretch]) -> Cruise:
-    """The medians of the logs. Without a logged rpm, that is 1."""
+    """The medians of the logs."""
 
     def median(channel: int, default: float) -> float:
         readings = np.concatenate(
@@ -44,8 +44,6 @@ def observed_keys(stretches: Sequence[Stretch], layout: LogLayout, values: Value
     keys = _blade_keys(np.degrees(drives[:, :BLADES]), stretches[0].dt, layout, values)
     throttles = np.quantile(drives[:, BLADES] / values["rpm"], [0.02, 0.98]).round(2)
     keys["min_throttle"], keys["max_throttle"] = throttles
-    if "rpm" not in layout.channels:
-        keys["rpm"] = Vehicle.load().values["rpm"]
 
     pitch = np.concatenate([stretch.values[:, PITCH] for stretch in stretches])
     steepest = math.degrees(np.nanquantile(np.abs(pitch), 0.995))

@@ -2,14 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
+from auv_envs.errors import InputError
 from auv_envs.estimation.identification.layout import LogLayout
-from auv_envs.vehicle.columns import DEPTH, MEASURED, U
+from auv_envs.vehicle.columns import DEPTH, MEASURED, U, W
+from auv_envs.vehicle.description import BLADES
 
 FILTER_RATE = 10.0  # Hz, roughly: a whole multiple or fraction of the logs' rate is used
 SUBSTEPS = 2  # of the servos, in a step of the filter
@@ -18,6 +20,7 @@ LEAST_SECONDS = 20.0  # of a stretch
 _LONGEST_GAP = 2.0  # s, without an input or without any reading
 _FROZEN_SECONDS = 5.0  # for which no working sensor repeats its reading
 _IDLE_SECONDS = 20.0  # for which no autopilot under way leaves all its blades still
+_ASSUMED_RPM = 1000.0  # of a vehicle that logs none
 _LEAST_THROTTLE = 0.3  # share of the usual rpm
 _LEAST_SPEED = 0.25  # m/s
 _LEAST_DEPTH = 0.5  # m; the surface has forces of its own
@@ -72,38 +75,48 @@ def stretches_under_way(logs: Sequence[np.ndarray], layout: LogLayout) -> list[S
     usual_rpm = _usual_rpm(logs, layout)
     stretches = []
     for dive, log in enumerate(logs):
-        channels = dict(zip(layout.channels, np.asarray(log, float), strict=True))
-        blank = np.full(log.shape[1], np.nan)
-        values = np.array([channels.get(name, blank) for name in MEASURED])
-        values[~np.isfinite(values)] = np.nan
-        blades = [
-            channels.get(blade.channel or "", np.zeros_like(blank)) for blade in layout.blades
-        ]
-        # A propeller may count its rpm either way round. Without any, the speed is constant.
-        rpm = channels["rpm"] * np.sign(usual_rpm) if usual_rpm else np.ones_like(blank)
-        drives = np.array([*blades, rpm])
+        channels = dict(zip(layout.channels, log, strict=True))
+        values = _readings(channels, log.shape[1])
+        drives = np.zeros((BLADES + 1, log.shape[1]))
+        for index, blade in enumerate(layout.blades):
+            if blade.channel is not None:
+                drives[index] = channels[blade.channel]
+        # A propeller may count its rpm either way round.
+        drives[BLADES] = channels.get("rpm", usual_rpm) * np.sign(usual_rpm)
 
-        is_usable = _is_under_way(values, drives, abs(usual_rpm) or 1.0, layout.rate)
-        for channel in values:
-            channel[_lasts(np.diff(channel, prepend=np.nan) == 0, _FROZEN_SECONDS, layout.rate)] = (
-                np.nan
-            )
+        is_usable = _is_under_way(values, drives, abs(usual_rpm), layout.rate)
+        for row in values:
+            is_repeated = np.diff(row, prepend=np.nan) == 0
+            row[_lasts(is_repeated, _FROZEN_SECONDS, layout.rate)] = np.nan
         for (rows,) in ndimage.find_objects(ndimage.label(is_usable)[0]):
             if rows.stop - rows.start >= LEAST_SECONDS * layout.rate:
                 stretches.append(_on_filter_clock(dive, rows, values, drives, layout))
     return stretches
 
 
+def _readings(channels: Mapping[str, np.ndarray], rows: int) -> np.ndarray:
+    """The ten measured channels, with NaN where a sensor is absent or blind."""
+    values = np.full((len(MEASURED), rows), np.nan)
+    for name, row in zip(MEASURED, values, strict=True):
+        if name in channels:
+            row[:] = np.where(np.isfinite(channels[name]), channels[name], np.nan)
+    # Some velocity sensors read exactly zero while they are blind.
+    values[U : W + 1, values[U] == 0] = np.nan
+    return values
+
+
 def _usual_rpm(logs: Sequence[np.ndarray], layout: LogLayout) -> float:
-    """The median rpm while the propeller turns, with its sign; 0 if it is not logged."""
+    """The median rpm while the propeller turns, with its sign."""
     if "rpm" not in layout.channels:
-        return 0.0
+        return _ASSUMED_RPM
     rpm = np.concatenate([log[layout.channels.index("rpm")] for log in logs])
     rpm = rpm[np.isfinite(rpm) & (rpm != 0)]
     if not len(rpm):
-        return 0.0
+        raise InputError(
+            "rpm is always zero or missing; fix it in the sensors file, or leave it out"
+        )
     is_turning = np.abs(rpm) >= _LEAST_THROTTLE * np.quantile(np.abs(rpm), 0.95)
-    return float(np.median(rpm[is_turning]))
+    return float(np.quantile(rpm[is_turning], 0.5, method="nearest"))
 
 
 def _lasts(condition: np.ndarray, seconds: float, rate: float) -> np.ndarray:
@@ -115,11 +128,10 @@ def _lasts(condition: np.ndarray, seconds: float, rate: float) -> np.ndarray:
 def _is_under_way(values: np.ndarray, drives: np.ndarray, rpm: float, rate: float) -> np.ndarray:
     is_undriven = _lasts(~np.isfinite(drives).all(axis=0), _LONGEST_GAP, rate)
     is_unseen = _lasts(np.isnan(values).all(axis=0), _LONGEST_GAP, rate)
-    blades_are_still = (np.diff(drives[:-1], prepend=np.nan) == 0).all(axis=0)
+    blades_are_still = (np.diff(drives[:BLADES], prepend=np.nan) == 0).all(axis=0)
     is_idle = _lasts(blades_are_still, _IDLE_SECONDS, rate)
-    is_unpowered = drives[-1] < _LEAST_THROTTLE * rpm
-    # A blind velocity sensor may read exactly zero.
-    is_slow = _lasts((np.abs(values[U]) < _LEAST_SPEED) & (values[U] != 0), _LONGEST_GAP, rate)
+    is_unpowered = drives[BLADES] < _LEAST_THROTTLE * rpm
+    is_slow = _lasts(np.abs(values[U]) < _LEAST_SPEED, _LONGEST_GAP, rate)
     is_surfaced = _lasts(np.abs(values[DEPTH]) < _LEAST_DEPTH, _LONGEST_GAP, rate)
     return ~(is_undriven | is_unseen | is_idle | is_unpowered | is_slow | is_surfaced)
 

@@ -1,28 +1,25 @@
 """From healthy logs to a vehicle file: the order of the fit's steps, and its result."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from auv_envs.errors import InputError
-from auv_envs.estimation.identification import checks, observed, selection
-from auv_envs.estimation.identification import parameters as priors
+from auv_envs.estimation.identification import checks, selection
 from auv_envs.estimation.identification.batch import Batch
 from auv_envs.estimation.identification.coverage import Coverage, coverage_of
-from auv_envs.estimation.identification.fit import Fit
+from auv_envs.estimation.identification.fitter import Fitter
 from auv_envs.estimation.identification.forecasts import HORIZON, Forecasts, forecast
-from auv_envs.estimation.identification.kalman import EAST, NORTH, Noise
+from auv_envs.estimation.identification.kalman import Noise
 from auv_envs.estimation.identification.layout import LogLayout
 from auv_envs.estimation.identification.stretches import (
     Stretch,
     stretches_under_way,
     total_seconds,
 )
-from auv_envs.vehicle.columns import MEASURED, U
+from auv_envs.vehicle.columns import MEASURED
 from auv_envs.vehicle.description import Vehicle, unchecked_record
-from auv_envs.vehicle.dynamics import steady_speed
 from auv_envs.vehicle.tuning import with_tuned_autopilot
 
 ASSUMED_MASS = 50.0  # kg
@@ -32,12 +29,6 @@ MASSES = (1.0, 20_000.0)  # kg
 _FITTED_SECONDS = 3600.0
 _UNSEEN_SECONDS = 1800.0
 _DRAFT_SECONDS = 600.0  # for all but the last rounds
-_CURRENT_SECONDS = 600.0  # filtered at a time
-
-_SIGN_ROUNDS = 3
-_DRAFT_ROUNDS = 5
-_REDRAFT_ROUNDS = 3  # if the draft had used pieces that are then set aside
-_FINAL_ROUNDS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +70,8 @@ class Twin:
         stretches = stretches_under_way(logs, self.layout)
         if not stretches:
             raise InputError("the vehicle is never under way for long in these logs")
-        c = self.vehicle.record
-        if "rpm" not in self.layout.channels:
-            c = self.vehicle.replace(rpm=1.0).record  # as the stretches have it
-        return forecast(Batch(stretches, self.layout, self.vehicle.cruise_speed), c, self.noise)
+        batch = Batch(stretches, self.layout, self.vehicle.cruise_speed)
+        return forecast(batch, self.vehicle.record, self.noise)
 
 
 def fit_twin(
@@ -112,14 +101,14 @@ def fit_twin(
     fitted = selection.liveliest(fitted, _FITTED_SECONDS)
     unseen = sorted(selection.liveliest(unseen, _UNSEEN_SECONDS), key=unseen.index)
 
-    fitter = _Fitter(stretches, layout, mass or ASSUMED_MASS, on_progress)
+    fitter = Fitter(stretches, layout, mass or ASSUMED_MASS, on_progress)
     draft = _draft_pieces(fitted)
     fitter.find_signs(draft)
-    fitter.refine(draft, _DRAFT_ROUNDS)
+    fitter.refine(draft)
     misfits = selection.misfits(fitter.batch(fitted + unseen), fitter.fit)
     fitted, unseen = (_without(misfits, pieces) for pieces in (fitted, unseen))
     if misfits.intersection(draft):
-        fitter.refine(_draft_pieces(fitted), _REDRAFT_ROUNDS)
+        fitter.refine(_draft_pieces(fitted), again=True)
     fitter.finish(fitted)
 
     c, noise = unchecked_record(fitter.fit.values), fitter.fit.noise
@@ -177,99 +166,3 @@ def _seconds_by_dive(pieces: set[Stretch]) -> dict[int, float]:
     for piece in sorted(pieces, key=lambda piece: (piece.dive, piece.start)):
         seconds[piece.dive] = seconds.get(piece.dive, 0.0) + piece.seconds
     return seconds
-
-
-class _Fitter:
-    """One fit to the stretches of some logs, as it goes from a first guess to a vehicle."""
-
-    def __init__(
-        self,
-        stretches: list[Stretch],
-        layout: LogLayout,
-        mass: float,
-        on_progress: Callable[[float], None],
-    ) -> None:
-        self._layout = layout
-        self._sensors = observed.sensors_in(stretches)
-        self._cruise = observed.usual_cruise(stretches)
-        self.fit = Fit.starting_at(priors.first_guess(layout, mass, self._cruise))
-        self._parameters: list[priors.Parameter] = []
-        self._on_progress = on_progress
-        self._rounds_done = 0
-
-    def batch(self, pieces: Sequence[Stretch]) -> Batch:
-        return Batch(pieces, self._layout, self._cruise.speed)
-
-    def find_signs(self, pieces: list[Stretch]) -> None:
-        """Fit the hull with free gains, then give each blade the sign of its gain."""
-        batch = self.batch(pieces)
-        for _ in range(_SIGN_ROUNDS):
-            self._improve_vehicle(batch, has_signs=False)
-        self.fit.values = priors.with_signed_blades(self.fit.values, self._layout)
-
-    def refine(self, pieces: list[Stretch], rounds: int) -> None:
-        batch = self.batch(pieces)
-        for _ in range(rounds):
-            self.fit.improve_noise(batch)
-            self._improve_vehicle(batch)
-
-    def finish(self, pieces: list[Stretch]) -> None:
-        batch = self.batch(pieces)
-        for _ in range(_FINAL_ROUNDS):
-            self._improve_vehicle(batch)
-
-    def _improve_vehicle(self, batch: Batch, has_signs: bool = True) -> None:
-        values = self.fit.values
-        speed = steady_speed(unchecked_record(values), 1.0)
-        self._parameters = priors.hull_parameters(values, speed)
-        self._parameters += priors.blade_parameters(values, self._layout, has_signs)
-        if has_signs:
-            self._parameters += priors.sensor_parameters(self._sensors)
-        self.fit.improve_vehicle(batch, self._parameters)
-        self._rounds_done += 1
-        most_rounds = _SIGN_ROUNDS + _DRAFT_ROUNDS + _REDRAFT_ROUNDS + _FINAL_ROUNDS
-        self._on_progress(self._rounds_done / (most_rounds + 1))
-
-    def vehicle(self, pieces: list[Stretch]) -> Vehicle:
-        """The fitted keys, the noise of the sensors that there are, and the observed keys."""
-        values, deviations = self.fit.values, self.fit.deviations
-        keys = values | observed.observed_keys(pieces, self._layout, values)
-        for sensor in self._sensors:
-            for name in ("tilt", "heading") if sensor == "attitude" else (sensor,):
-                deviation = deviations[f"{name}_noise"]
-                if f"{name}_noise" in keys:
-                    keys[f"{name}_noise"] = deviation
-                else:
-                    keys[f"{name}_noise_deg"] = math.degrees(deviation)
-        # A Gauss-Markov gust changes by gust × √(2 / gust_seconds) per √s.
-        keys["gust"] = deviations["gust"] * math.sqrt(keys["gust_seconds"] / 2)
-        try:
-            return Vehicle.load().replace(**keys).rounded()
-        except InputError as error:
-            raise InputError(f"the logs fit no possible vehicle ({error})") from error
-
-    def uncertainties(self) -> tuple[dict[str, float], dict[str, float]]:
-        """Each parameter's standard deviation: in its own unit, and over that of its prior."""
-        spread, shares_left = {}, {}
-        for parameter, variance in zip(
-            self._parameters, self.fit.covariance.diagonal(), strict=True
-        ):
-            shares_left[parameter.name] = math.sqrt(variance)
-            spread[parameter.name] = math.sqrt(variance) * parameter.spread
-            if parameter.is_positive:
-                spread[parameter.name] *= parameter.value_in(self.fit.values)
-        return spread, shares_left
-
-    def currents(self, stretches: list[Stretch], dives: int) -> np.ndarray:
-        """The filter's current, averaged over the later half of each piece of a dive."""
-        sums = np.zeros((dives, 2))
-        counts = np.zeros((dives, 1))
-        c = unchecked_record(self.fit.values)
-        if self._layout.over_ground and "yaw" in self._layout.channels:
-            for stretch in stretches:
-                for piece in stretch.pieces(_CURRENT_SECONDS):
-                    states = self.batch([piece]).filter(c, self.fit.noise)[0].states
-                    is_used = piece.is_new[:, U] & (np.arange(len(states)) > len(states) / 2)
-                    sums[piece.dive] += states[is_used, NORTH : EAST + 1].sum(axis=0)
-                    counts[piece.dive] += is_used.sum()
-        return sums / np.where(counts > 0, counts, np.nan)
