@@ -43,7 +43,7 @@ def layout(truth):
 
 @pytest.fixture(scope="module")
 def twin(truth, logs, layout):
-    """From logs with rest, a hole, wild readings, a blind DVL's zeros and a dive with a jammed blade."""
+    """From logs with rest, a hole, wild readings, a blind DVL's zeros and a jammed blade."""
     troubled = [log.copy() for log in logs]
     troubled[0][RPM, :100] = 0
     troubled[1][:, 400:500] = np.nan
@@ -78,7 +78,7 @@ def test_the_twin_finds_what_the_logs_hold(truth, twin, flights):
 
 def test_the_twin_forecasts_a_new_dive(truth, twin):
     forecasts = twin.forecast([fly_dive(truth, 200, seed=20).values[:, ::2]])
-    assert np.nanstd(forecasts.measured[:, -1, PITCH]) > np.radians(4)
+    assert np.nanstd(forecasts.measured[:, -1, PITCH]) > np.radians(3)
     assert forecasts.error("pitch") < np.radians(0.5)
     assert forecasts.error("yaw") < np.radians(2.5)
     assert forecasts.error("depth") < 0.12

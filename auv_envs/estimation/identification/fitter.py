@@ -22,8 +22,7 @@ from auv_envs.vehicle.dynamics import steady_speed
 _CURRENT_SECONDS = 600.0  # filtered at a time
 
 _SIGN_ROUNDS = 3
-_DRAFT_ROUNDS = 5
-_REDRAFT_ROUNDS = 3  # if the draft had used pieces that are then set aside
+_DRAFT_ROUNDS = 5  # and as many again if the draft used pieces that are then set aside
 _FINAL_ROUNDS = 2
 
 
@@ -62,10 +61,10 @@ class Fitter:
             self._improve_vehicle(batch, has_signs=False)
         self.fit.values = priors.with_signed_blades(self.fit.values, self._layout)
 
-    def refine(self, pieces: list[Stretch], again: bool = False) -> None:
-        """Improve the noise and the vehicle in turn; `again` if other pieces have had their turn."""
+    def refine(self, pieces: list[Stretch]) -> None:
+        """Improve the noise and the vehicle in turn."""
         batch = self.batch(pieces)
-        for _ in range(_REDRAFT_ROUNDS if again else _DRAFT_ROUNDS):
+        for _ in range(_DRAFT_ROUNDS):
             self.fit.improve_noise(batch)
             self._improve_vehicle(batch)
 
@@ -84,7 +83,7 @@ class Fitter:
             self._parameters += priors.sensor_parameters(self._sensors)
         self.fit.improve_vehicle(batch, self._parameters)
         self._rounds_done += 1
-        most_rounds = _SIGN_ROUNDS + _DRAFT_ROUNDS + _REDRAFT_ROUNDS + _FINAL_ROUNDS
+        most_rounds = _SIGN_ROUNDS + 2 * _DRAFT_ROUNDS + _FINAL_ROUNDS
         self._on_progress(self._rounds_done / (most_rounds + 1))
 
     def vehicle(self, pieces: list[Stretch]) -> Vehicle:

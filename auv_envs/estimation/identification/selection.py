@@ -1,11 +1,13 @@
 """Which pieces of the logs are fitted, which are kept unseen, and which are set aside."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
 from auv_envs.estimation.identification.batch import Batch
 from auv_envs.estimation.identification.fit import Fit
+from auv_envs.estimation.identification.kalman import OUTLIER
 from auv_envs.estimation.identification.stretches import Stretch, total_seconds
 from auv_envs.vehicle.columns import PITCH, YAW, R
 from auv_envs.vehicle.description import unchecked_record
@@ -13,8 +15,9 @@ from auv_envs.vehicle.description import unchecked_record
 _PIECE_SECONDS = 75.0
 _UNSEEN_EVERY = 5
 _LARGEST_UNSEEN_SHARE = 0.4
-_LARGEST_SQUARE = 25.0  # of a standardised innovation, so that single outliers count for little
-_MISFIT = 4.0  # a channel's mean square, over that of the usual piece
+_BLOCK_SECONDS = 4.0
+_STEADYING = 10  # readings of the expected size are added, so that a few cannot condemn a piece
+_MISFIT = 8.0  # a channel's mean square, over that of the usual piece
 
 
 def split(stretches: Sequence[Stretch]) -> tuple[list[Stretch], list[Stretch]]:
@@ -54,12 +57,17 @@ def _motion(piece: Stretch) -> list[float]:
 
 
 def misfits(batch: Batch, fit: Fit) -> set[Stretch]:
-    """The pieces in which some channel follows the fit far worse than it usually does."""
+    """The pieces in which some channel follows the fit far worse than it usually does.
+
+    Innovations are added up over blocks, as a fault pushes them one way for seconds on end.
+    """
     passed, gains = batch.filter(unchecked_record(fit.values), fit.noise)
-    squares = np.nan_to_num(passed.innovations**2 / gains.variances, nan=_LARGEST_SQUARE)
-    sums = np.add.reduceat(squares.clip(0, _LARGEST_SQUARE) * batch.is_new, batch.edges[:-1])
-    counts = np.add.reduceat(batch.is_new.astype(int), batch.edges[:-1])
-    # Ten readings of the expected size are added, so that a few cannot condemn a piece.
-    means = (sums + 10) / (counts + 10)
-    is_misfit = (means > _MISFIT * np.median(means, axis=0).clip(1)).any(axis=1)
-    return {batch.stretches[index] for index in np.flatnonzero(is_misfit)}
+    scores = np.nan_to_num(passed.innovations / np.sqrt(gains.variances)).clip(-OUTLIER, OUTLIER)
+    mean_squares = []
+    for first, end in itertools.pairwise(batch.edges):
+        blocks = np.arange(0, end - first, round(_BLOCK_SECONDS / batch.dt))
+        sums = np.add.reduceat(scores[first:end], blocks)
+        counts = batch.is_new[first:end].sum(axis=0)
+        mean_squares.append(((sums**2).sum(axis=0) + _STEADYING) / (counts + _STEADYING))
+    ratios = mean_squares / np.median(mean_squares, axis=0).clip(1)
+    return {batch.stretches[index] for index in np.flatnonzero(ratios.max(axis=1) > _MISFIT)}

@@ -86,8 +86,8 @@ def stretches_under_way(logs: Sequence[np.ndarray], layout: LogLayout) -> list[S
 
         is_usable = _is_under_way(values, drives, abs(usual_rpm), layout.rate)
         for row in values:
-            is_repeated = np.diff(row, prepend=np.nan) == 0
-            row[_lasts(is_repeated, _FROZEN_SECONDS, layout.rate)] = np.nan
+            is_frozen = _lasts(np.diff(row) == 0, _FROZEN_SECONDS, layout.rate)
+            row[:-1][is_frozen] = row[1:][is_frozen] = np.nan
         for (rows,) in ndimage.find_objects(ndimage.label(is_usable)[0]):
             if rows.stop - rows.start >= LEAST_SECONDS * layout.rate:
                 stretches.append(_on_filter_clock(dive, rows, values, drives, layout))

@@ -106,9 +106,11 @@ def fit_twin(
     fitter.find_signs(draft)
     fitter.refine(draft)
     misfits = selection.misfits(fitter.batch(fitted + unseen), fitter.fit)
-    fitted, unseen = (_without(misfits, pieces) for pieces in (fitted, unseen))
     if misfits.intersection(draft):
-        fitter.refine(_draft_pieces(fitted), again=True)
+        fitter.refine(_draft_pieces(_without(misfits, fitted)))
+        misfits = selection.misfits(fitter.batch(fitted + unseen), fitter.fit)
+    fitted = _without(misfits, fitted)
+    unseen = _without(misfits, unseen)
     fitter.finish(fitted)
 
     c, noise = unchecked_record(fitter.fit.values), fitter.fit.noise
