@@ -2,9 +2,10 @@
 
 The fit minimises, over the innovations e of a Kalman filter and their variances S,
 
-    Σ [ρ(e / √S) + ½ log S] / CORRELATION + ½ |θ|²
+    Σ trust × [ρ(e / √S) + ½ log S] / CORRELATION + ½ |θ|²
 
 where θ are the parameters in prior standard deviations, and ρ(z) is ½ z² with logarithmic tails.
+The trust is below 1 in pieces that move unlike the rest, so that a fault cannot bend the fit.
 The filter's feedback keeps an unstable hull near its log, so the fit works where a free
 simulation would drift away. Gauss-Newton steps for the vehicle, with the filter's gains held,
 take turns with Fisher-scoring steps for the noise.
@@ -21,6 +22,7 @@ from auv_envs.errors import InputError
 from auv_envs.estimation.identification.batch import Batch
 from auv_envs.estimation.identification.kalman import OUTLIER, Gains, Noise
 from auv_envs.estimation.identification.parameters import Parameter, Values, with_parameters
+from auv_envs.estimation.identification.selection import trust_in_readings
 from auv_envs.vehicle.description import unchecked_record
 
 # No real vehicle follows the equations exactly, so its innovations are not independent.
@@ -82,8 +84,8 @@ class Fit:
     def noise(self) -> Noise:
         return _noise(self.log_noise)
 
-    def improve_vehicle(self, batch: Batch, parameters: Sequence[Parameter]) -> float:
-        """Make one damped Gauss-Newton step, and give the fall of the cost per reading."""
+    def improve_vehicle(self, batch: Batch, parameters: Sequence[Parameter]) -> None:
+        """Make one Gauss-Newton step, damped as far as it takes to lower the cost."""
         point = np.array([each.standardised(each.value_in(self.values)) for each in parameters])
         least = np.array([each.standardised(each.least) for each in parameters])
         most = np.array([each.standardised(each.most) for each in parameters])
@@ -96,12 +98,13 @@ class Fit:
             return batch.refilter(record(at), gains).innovations[batch.is_new] / deviations
 
         def cost(z: np.ndarray, at: np.ndarray) -> float:
-            return float(_robust_cost(z).sum() / CORRELATION + at @ at / 2)
+            return float(_robust_cost(z) @ trust + at @ at / 2)
 
-        _, gains = batch.filter(record(point), self.noise)
+        passed, gains = batch.filter(record(point), self.noise)
         deviations = _checked_deviations(gains, batch)
+        trust = trust_in_readings(batch, passed, gains) / CORRELATION
         z = scores(point)
-        root_weights = np.sqrt(_weights(z) / CORRELATION)
+        root_weights = np.sqrt(_weights(z) * trust)
         jacobian = np.empty((len(point), len(z)))
         for i, unit in enumerate(np.eye(len(point))):
             nudge = _NUDGE if point[i] + _NUDGE < most[i] else -_NUDGE
@@ -120,8 +123,7 @@ class Fit:
                 after = cost(scores(moved), moved)
             if after < before:
                 self.values = with_parameters(self.values, parameters, moved)
-                return (before - after) * CORRELATION / len(z)
-        return 0.0
+                return
 
     def improve_noise(self, batch: Batch) -> None:
         """Make one Fisher-scoring step, in which both e and S depend on the noise."""
@@ -131,17 +133,20 @@ class Fit:
             passed, gains = batch.filter(c, _noise(log_noise))
             return passed.innovations[batch.is_new], _checked_deviations(gains, batch)
 
-        innovations, deviations = innovations_and_deviations(self.log_noise)
+        passed, gains = batch.filter(c, self.noise)
+        innovations = passed.innovations[batch.is_new]
+        deviations = _checked_deviations(gains, batch)
+        root_trust = np.sqrt(trust_in_readings(batch, passed, gains))
         z = innovations / deviations
         weights = _weights(z)
         of_z, of_log_deviation = np.empty((2, len(self.log_noise), len(z)))
         for i, unit in enumerate(np.eye(len(self.log_noise))):
             nudged, wider = innovations_and_deviations(self.log_noise + _NOISE_NUDGE * unit)
-            of_z[i] = (nudged - innovations) / deviations / _NOISE_NUDGE
-            of_log_deviation[i] = np.log(wider / deviations) / _NOISE_NUDGE
+            of_z[i] = (nudged - innovations) / deviations * root_trust / _NOISE_NUDGE
+            of_log_deviation[i] = np.log(wider / deviations) * root_trust / _NOISE_NUDGE
 
         prior = CORRELATION / _NOISE_SPREAD**2
-        gradient = of_z @ (weights * z) + of_log_deviation @ (1 - weights * z**2)
+        gradient = (of_z * weights * z + of_log_deviation * (1 - weights * z**2)) @ root_trust
         gradient += prior * self.log_noise
         information = (of_z * weights) @ of_z.T + 2 * of_log_deviation @ of_log_deviation.T
         information += prior * np.eye(len(gradient))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from auv_envs.errors import InputError
-from auv_envs.estimation.identification import observed
+from auv_envs.estimation.identification import observed, selection
 from auv_envs.estimation.identification import parameters as priors
 from auv_envs.estimation.identification.batch import Batch
 from auv_envs.estimation.identification.fit import Fit
@@ -22,7 +22,7 @@ from auv_envs.vehicle.dynamics import steady_speed
 _CURRENT_SECONDS = 600.0  # filtered at a time
 
 _SIGN_ROUNDS = 3
-_DRAFT_ROUNDS = 5  # and as many again if the draft used pieces that are then set aside
+_DRAFT_ROUNDS = 5
 _FINAL_ROUNDS = 2
 
 
@@ -74,6 +74,11 @@ class Fitter:
         for _ in range(_FINAL_ROUNDS):
             self._improve_vehicle(batch)
 
+    def misfits(self, pieces: list[Stretch]) -> set[Stretch]:
+        """The pieces that move unlike the rest, by the fit so far."""
+        c = unchecked_record(self.fit.values)
+        return selection.misfits(self.batch(pieces), c, self.fit.noise)
+
     def _improve_vehicle(self, batch: Batch, has_signs: bool = True) -> None:
         values = self.fit.values
         speed = steady_speed(unchecked_record(values), 1.0)
@@ -83,7 +88,7 @@ class Fitter:
             self._parameters += priors.sensor_parameters(self._sensors)
         self.fit.improve_vehicle(batch, self._parameters)
         self._rounds_done += 1
-        most_rounds = _SIGN_ROUNDS + 2 * _DRAFT_ROUNDS + _FINAL_ROUNDS
+        most_rounds = _SIGN_ROUNDS + _DRAFT_ROUNDS + _FINAL_ROUNDS
         self._on_progress(self._rounds_done / (most_rounds + 1))
 
     def vehicle(self, pieces: list[Stretch]) -> Vehicle:

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from auv_envs.compiled.jit import Record
 from auv_envs.estimation.identification.batch import Batch
-from auv_envs.estimation.identification.fit import Fit
-from auv_envs.estimation.identification.kalman import OUTLIER
+from auv_envs.estimation.identification.kalman import OUTLIER, Gains, Noise, Pass
 from auv_envs.estimation.identification.stretches import Stretch, total_seconds
-from auv_envs.vehicle.columns import PITCH, YAW, R
-from auv_envs.vehicle.description import unchecked_record
 
 _PIECE_SECONDS = 75.0
 _UNSEEN_EVERY = 5
 _LARGEST_UNSEEN_SHARE = 0.4
 _BLOCK_SECONDS = 4.0
 _STEADYING = 10  # readings of the expected size are added, so that a few cannot condemn a piece
-_MISFIT = 8.0  # a channel's mean square, over that of the usual piece
+_LEAST_VOTERS = 3  # the liveliest pieces count alike, so that none can outvote the others
+# A channel's mean square over that of the usual piece.
+_SUSPECT = 2.5
+_MISFIT = 15.0
 
 
 def split(stretches: Sequence[Stretch]) -> tuple[list[Stretch], list[Stretch]]:
@@ -37,37 +38,43 @@ def split(stretches: Sequence[Stretch]) -> tuple[list[Stretch], list[Stretch]]:
 
 def liveliest(pieces: Sequence[Stretch], seconds: float) -> list[Stretch]:
     """Pieces of about `seconds` in all, those with the most pitching and turning first."""
-    motions = np.array([_motion(piece) for piece in pieces])
-    liveliness = (motions / (motions.mean(axis=0) + 1e-12)).sum(axis=1)
-    ranked = [pieces[index] for index in np.argsort(-liveliness, kind="stable")]
+    ranked = [pieces[index] for index in np.argsort(-_liveliness(pieces), kind="stable")]
     count = np.searchsorted(np.cumsum([piece.seconds for piece in ranked]), seconds) + 1
     return ranked[:count]
 
 
-def _motion(piece: Stretch) -> list[float]:
-    """The interquartile ranges of pitch and of heading, which a few wild readings leave alone."""
-    heading = piece.values[:, YAW]
-    if np.isnan(heading).all():
-        heading = np.nancumsum(piece.values[:, R]) * piece.dt
-    ranges = []
-    for angle in (piece.values[:, PITCH], heading):
-        readings = np.unwrap(angle[~np.isnan(angle)])
-        ranges.append(float(np.ptp(np.quantile(readings, [0.25, 0.75]))) if len(readings) else 0.0)
-    return ranges
+def _liveliness(pieces: Sequence[Stretch]) -> np.ndarray:
+    ranges = np.array([piece.angle_ranges for piece in pieces])
+    return np.asarray((ranges / (ranges.mean(axis=0) + 1e-12)).sum(axis=1))
 
 
-def misfits(batch: Batch, fit: Fit) -> set[Stretch]:
-    """The pieces in which some channel follows the fit far worse than it usually does.
+def misfit_ratios(batch: Batch, passed: Pass, gains: Gains) -> np.ndarray:
+    """For each piece, how much worse than usual its worst channel follows the filter.
 
     Innovations are added up over blocks, as a fault pushes them one way for seconds on end.
     """
-    passed, gains = batch.filter(unchecked_record(fit.values), fit.noise)
     scores = np.nan_to_num(passed.innovations / np.sqrt(gains.variances)).clip(-OUTLIER, OUTLIER)
-    mean_squares = []
-    for first, end in itertools.pairwise(batch.edges):
+    mean_squares = np.empty((len(batch.stretches), scores.shape[1]))
+    for piece, (first, end) in enumerate(itertools.pairwise(batch.edges)):
         blocks = np.arange(0, end - first, round(_BLOCK_SECONDS / batch.dt))
-        sums = np.add.reduceat(scores[first:end], blocks)
+        squares = np.add.reduceat(scores[first:end], blocks) ** 2
         counts = batch.is_new[first:end].sum(axis=0)
-        mean_squares.append(((sums**2).sum(axis=0) + _STEADYING) / (counts + _STEADYING))
-    ratios = mean_squares / np.median(mean_squares, axis=0).clip(1)
-    return {batch.stretches[index] for index in np.flatnonzero(ratios.max(axis=1) > _MISFIT)}
+        mean_squares[piece] = (squares.sum(axis=0) + _STEADYING) / (counts + _STEADYING)
+    # Any model does worse in manoeuvres, so these set what is usual, even if they are few.
+    liveliness = _liveliness(batch.stretches) + 1e-6
+    weights = np.minimum(liveliness, np.sort(liveliness)[-_LEAST_VOTERS:][0])
+    usual = np.quantile(mean_squares, 0.5, axis=0, weights=weights, method="inverted_cdf")
+    return np.asarray((mean_squares / usual).max(axis=1))
+
+
+def misfits(batch: Batch, c: Record, noise: Noise) -> set[Stretch]:
+    """The pieces that move unlike the rest."""
+    ratios = misfit_ratios(batch, *batch.filter(c, noise))
+    return {batch.stretches[index] for index in np.flatnonzero(ratios > _MISFIT)}
+
+
+def trust_in_readings(batch: Batch, passed: Pass, gains: Gains) -> np.ndarray:
+    """A weight for each reading, which is below 1 in a piece that is on its way to a misfit."""
+    weights = np.minimum(_SUSPECT / misfit_ratios(batch, passed, gains), 1) ** 2
+    by_step = np.repeat(weights, np.diff(batch.edges))
+    return np.repeat(by_step, batch.is_new.sum(axis=1))

@@ -1,5 +1,6 @@
 """The stretches of logs in which the vehicle is under way, on the filter's clock."""
 
+import functools
 import itertools
 import math
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,7 @@ from scipy import ndimage
 
 from auv_envs.errors import InputError
 from auv_envs.estimation.identification.layout import LogLayout
-from auv_envs.vehicle.columns import DEPTH, MEASURED, U, W
+from auv_envs.vehicle.columns import DEPTH, MEASURED, PITCH, YAW, R, U, W
 from auv_envs.vehicle.description import BLADES
 
 FILTER_RATE = 10.0  # Hz, roughly: a whole multiple or fraction of the logs' rate is used
@@ -49,6 +50,19 @@ class Stretch:
     @property
     def seconds(self) -> float:
         return len(self.values) * self.dt
+
+    @functools.cached_property
+    def angle_ranges(self) -> list[float]:
+        """Of pitch and of heading, without the few widest readings."""
+        heading = self.values[:, YAW]
+        if np.isnan(heading).all():
+            heading = np.nancumsum(self.values[:, R]) * self.dt
+        ranges = []
+        for angle in (self.values[:, PITCH], heading):
+            readings = np.unwrap(angle[~np.isnan(angle)])
+            ends = np.quantile(readings, [0.05, 0.95]) if len(readings) else [0.0]
+            ranges.append(float(np.ptp(ends)))
+        return ranges
 
     def part(self, first: int, end: int) -> "Stretch":
         return replace(

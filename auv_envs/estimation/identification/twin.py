@@ -102,13 +102,10 @@ def fit_twin(
     unseen = sorted(selection.liveliest(unseen, _UNSEEN_SECONDS), key=unseen.index)
 
     fitter = Fitter(stretches, layout, mass or ASSUMED_MASS, on_progress)
-    draft = _draft_pieces(fitted)
+    draft = fitted[:: max(1, round(total_seconds(fitted) / _DRAFT_SECONDS))]
     fitter.find_signs(draft)
     fitter.refine(draft)
-    misfits = selection.misfits(fitter.batch(fitted + unseen), fitter.fit)
-    if misfits.intersection(draft):
-        fitter.refine(_draft_pieces(_without(misfits, fitted)))
-        misfits = selection.misfits(fitter.batch(fitted + unseen), fitter.fit)
+    misfits = fitter.misfits(fitted + unseen)
     fitted = _without(misfits, fitted)
     unseen = _without(misfits, unseen)
     fitter.finish(fitted)
@@ -146,11 +143,6 @@ def fit_twin(
         layout=layout,
         noise=noise,
     )
-
-
-def _draft_pieces(ranked: list[Stretch]) -> list[Stretch]:
-    """An even sample of the pieces, which begins with the liveliest."""
-    return ranked[:: max(1, round(total_seconds(ranked) / _DRAFT_SECONDS))]
 
 
 def _without(misfits: set[Stretch], pieces: list[Stretch]) -> list[Stretch]:
