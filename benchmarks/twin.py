@@ -22,6 +22,7 @@ from auv_envs.data.datasets.simulated_logs import simulate_logs
 from auv_envs.data.datasets.twins import layout_of
 from auv_envs.estimation.identification.checks import fastest_growth
 from auv_envs.estimation.identification.twin import Twin, fit_twin
+from auv_envs.vehicle.description import Vehicle
 from auv_envs.vehicle.labels import NORMAL
 from auv_envs.vehicle.random_vehicles import random_vehicle
 
@@ -30,8 +31,13 @@ SHOWN_UNITS = np.array([180 / np.pi, 180 / np.pi, 1.0])  # of heading, pitch and
 WITHOUT = {"all sensors": "", "no DVL": "u v w", "no DVL, gyros or rpm": "u v w p q r rpm"}
 
 
-def compare(folder: Path, title: str, without: Sequence[str] = ()) -> tuple[Twin, np.ndarray]:
-    """Print both models' errors. Gives the twin, and its errors over those of the ARX model."""
+def compare(
+    folder: Path, title: str, without: Sequence[str] = (), truth: Vehicle | None = None
+) -> tuple[Twin, np.ndarray]:
+    """Print both models' errors. Gives the twin, and its errors over those of the ARX model.
+
+    The errors of the `truth` itself show what noise and gusts leave to any model.
+    """
     healthy = load_healthy(folder / "healthy", sensors=folder / "sensors.toml")
     trials = load_healthy(folder / "trials", schema=healthy.schema)
     layout = layout_of(healthy.schema)
@@ -53,6 +59,9 @@ def compare(folder: Path, title: str, without: Sequence[str] = ()) -> tuple[Twin
         f"   fit {seconds:4.1f} s",
         flush=True,
     )
+    if truth is not None:
+        exact = dataclasses.replace(twin, vehicle=truth).forecast(unseen)
+        print(f"{'':<22} true {_cells(SHOWN_UNITS * [exact.error(name) for name in SCORED])}")
     return twin, ours / theirs
 
 
@@ -68,7 +77,7 @@ def random_vehicles(count: int, keep: Path | None) -> None:
         title = f"{seed}: {vehicle.record.mass:.0f} kg, {stability}"
         with tempfile.TemporaryDirectory() as folder:
             simulate_logs(folder, vehicle, trials=UNSEEN_DIVES, labels=[NORMAL], seed=seed)
-            twin, ratio = compare(Path(folder), title)
+            twin, ratio = compare(Path(folder), title, truth=vehicle)
         ratios.append(ratio)
         right_signs += bool((twin.vehicle.record.gain * vehicle.record.gain > 0).all())
         if keep is not None:
