@@ -65,21 +65,6 @@ def claim(folder: Path, overwrite: bool) -> None:
     folder.mkdir(parents=True, exist_ok=True)
 
 
-@contextlib.contextmanager
-def replacing_events(folder: Path) -> Iterator[None]:
-    """Keep the event files of the block if it finishes, and the earlier ones if it does not."""
-    pattern = "events.out.tfevents.*"
-    earlier = set(folder.glob(pattern))
-    try:
-        yield
-    except BaseException:
-        for path in set(folder.glob(pattern)) - earlier:
-            path.unlink()
-        raise
-    for path in earlier:
-        path.unlink()
-
-
 def save(
     folder: Path,
     kind: str,
