@@ -11,12 +11,8 @@ from auv_envs.data.readers.frames import as_arrays
 from auv_envs.data.schema import Schema, check_channel_count
 from auv_envs.diagnosis.online import OnlineDiagnoser, follow
 from auv_envs.diagnosis.online_residuals import OnlineResiduals, settled_residuals
-from auv_envs.diagnosis.sensor_checks import (
-    CheckedLog,
-    OnlineWithSensorChecks,
-    SensorChecks,
-    learn_sensor_limits,
-)
+from auv_envs.diagnosis.sensor_alarms import OnlineWithSensorChecks
+from auv_envs.diagnosis.sensor_checks import CheckedLog, SensorChecks, learn_sensor_limits
 from auv_envs.diagnosis.sensor_troubles import Troubles
 from auv_envs.diagnosis.verdict_rules import held_to_the_rules, with_troubles
 from auv_envs.diagnosis.verdicts import UNKNOWN, Trace, Verdict

@@ -1,7 +1,6 @@
 """The sensor checks in front of every model: a bad value becomes a gap, and many an alarm."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +8,12 @@ import numpy as np
 from auv_envs.data.cases import Collection
 from auv_envs.data.schema import Schema
 from auv_envs.diagnosis.alarms import AlarmLimit
-from auv_envs.diagnosis.online import CHUNK_ROWS, OnlineDiagnoser
-from auv_envs.diagnosis.sensor_kernel import FIRST_HOLD_SECONDS, check_rows
+from auv_envs.diagnosis.online import CHUNK_ROWS
+from auv_envs.diagnosis.sensor_kernel import check_rows
 from auv_envs.diagnosis.sensor_limits import (
     FEWEST_TO_BE_USUAL,
     STEPS_IN_DEGREES,
+    USUAL_SHARE,
     learned_limits,
     looks_like_degrees,
     rows_per_second,
@@ -28,11 +28,13 @@ from auv_envs.diagnosis.sensor_state import (
     LOG,
     TROUBLE_NAMES,
 )
+from auv_envs.diagnosis.sensor_values import FIRST_HOLD_SECONDS
 from auv_envs.diagnosis.verdicts import Alarm, Finding
 from auv_envs.training.estimator import Arrays
 
 _PREFIX = "sensors."  # of the limits among a model's arrays
 _BUDGET_SHARE = 0.5  # of the false alarms, for the sensors that have trouble in healthy logs
+_SPELL_SECONDS = 2.5  # a level of trouble that no single spike reaches
 _SHARE_TO_MOVE = 0.25  # of the channels, before the vehicle has left its rest
 _SHARE_OF_SHORT_LOG = 1 / 3  # a trouble that takes this much of a log is lasting too
 _LEAST_LASTING_SECONDS = 2.0
@@ -101,7 +103,7 @@ class SensorChecks:
         if not checker.has_trouble:
             return CheckedLog(case, in_degrees=in_degrees)
         alarms += checker.finish()
-        return CheckedLog(_without_troubles(case, found), found, tuple(alarms), in_degrees)
+        return CheckedLog(without_troubles(case, found), found, tuple(alarms), in_degrees)
 
 
 def learn_sensor_limits(
@@ -117,11 +119,7 @@ def learn_sensor_limits(
     checks = SensorChecks(schema, {**arrays, _PREFIX + "lasting": np.full(len(limits), np.inf)})
     block = round(checks.second)
     levels = [_highest_levels(checks, case, block) for case in X if case.shape[1] > block]
-    spells = np.zeros(len(limits))
-    for level in levels:
-        is_troubled = level > 0
-        spells += is_troubled[0] + np.sum(is_troubled[1:] & ~is_troubled[:-1], axis=0)
-    often_troubled = np.flatnonzero(spells >= FEWEST_TO_BE_USUAL)
+    often_troubled = _often_troubled([level > _SPELL_SECONDS * checks.second for level in levels])
     for index in often_troubled:
         arrays[_PREFIX + "has_usual_trouble"][index] = True
         arrays[_PREFIX + "lasting"][index] = AlarmLimit.fit(
@@ -131,6 +129,16 @@ def learn_sensor_limits(
             least=limits["lasting"][index],
         ).limit
     return arrays
+
+
+def _often_troubled(logs: list[np.ndarray]) -> list[int]:
+    """The channels whose spells of trouble, as (blocks, channels) masks, are many or long."""
+    if not logs:
+        return []
+    is_troubled = np.concatenate(logs)
+    begins = np.concatenate([np.diff(log, axis=0, prepend=False) & log for log in logs])
+    has_many = begins.sum(axis=0) >= FEWEST_TO_BE_USUAL
+    return np.flatnonzero(has_many | (is_troubled.mean(axis=0) > USUAL_SHARE)).tolist()
 
 
 def _highest_levels(checks: SensorChecks, case: np.ndarray, block: int) -> np.ndarray:
@@ -143,7 +151,8 @@ def _highest_levels(checks: SensorChecks, case: np.ndarray, block: int) -> np.nd
     return np.concatenate(highest)
 
 
-def _without_troubles(values: np.ndarray, found: np.ndarray) -> np.ndarray:
+def without_troubles(values: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """The values with a gap for each bad one. They are copied only if there is any."""
     is_bad = found > DEAD
     return np.where(is_bad, np.nan, values) if is_bad.any() else values
 
@@ -210,28 +219,3 @@ class SensorChecker:
             now = (int(self._log["row"][0]) - 1) / checks.rate
             alarms.append(Alarm(now, onset, fault.label, fault=fault, channels=names))
         return alarms
-
-
-class OnlineWithSensorChecks:
-    """A model's follower behind the checks.
-
-    Args:
-        checks: The limits of the logged channels.
-        online: The follower, which gets a gap for each bad value.
-    """
-
-    def __init__(self, checks: SensorChecks, online: OnlineDiagnoser) -> None:
-        self._checker = SensorChecker(checks)
-        self._online = online
-
-    def take(self, times: np.ndarray, rows: np.ndarray) -> list[Alarm]:
-        found, _, alarms = self._checker.take(rows)
-        return in_order(alarms, self._online.take(times, _without_troubles(rows, found)))
-
-    def finish(self) -> list[Alarm]:
-        return in_order(self._checker.finish(), self._online.finish())
-
-
-def in_order(sensor_alarms: Iterable[Alarm], model_alarms: Iterable[Alarm]) -> list[Alarm]:
-    """Both kinds of alarm by their time."""
-    return sorted([*sensor_alarms, *model_alarms], key=lambda alarm: alarm.time)

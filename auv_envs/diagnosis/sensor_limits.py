@@ -11,13 +11,15 @@ from auv_envs.compiled.jit import Record
 from auv_envs.data.cases import Collection
 from auv_envs.data.schema import Schema, is_tilt
 from auv_envs.data.transforms.fill_values import fill_values_in, is_fill
-from auv_envs.diagnosis.sensor_kernel import LIVELY_STEPS, wrapped
 from auv_envs.diagnosis.sensor_state import LIMITS
+from auv_envs.diagnosis.sensor_values import LIVELY_STEPS, wrapped
 from auv_envs.vehicle.columns import SENSOR_OF
 
 LASTING_SECONDS = 10.0
-FEWEST_TO_BE_USUAL = 3  # what the training logs show less often than this may be a bad stretch
+# What the training logs show neither this often nor for this share of the time is a bad stretch.
+FEWEST_TO_BE_USUAL, USUAL_SHARE = 3, 0.1
 _GAP_SECONDS = 2.0
+_MISSED_SAMPLES = 3  # of a slow sensor, in an ordinary gap
 _UNTRAINED_HOLD_SECONDS = 0.5
 _REST_SECONDS = 2.0  # a longer hold is a rest, or else a trouble
 _SECONDS_A_REST = 1200.0  # rarer rests than one in this time are bad stretches
@@ -61,6 +63,8 @@ def untrained_limits(schema: Schema) -> np.ndarray:
     limits.lasting = LASTING_SECONDS * second
     for name, own in zip(schema.channels, limits, strict=True):
         channel = schema.channel(name)
+        if channel.rate and schema.rate:
+            own.gap = max(own.gap, _MISSED_SAMPLES * schema.rate / channel.rate)
         is_actuator = channel.role is not None and channel.role not in SENSOR_OF
         if channel.command or is_actuator:
             own.hold = own.jump = math.inf
@@ -134,7 +138,7 @@ def _learn_gaps(limits: Record, values: np.ndarray, pieces: np.ndarray) -> None:
     rows = np.flatnonzero(~np.isnan(values))
     intervals = np.diff(rows)[np.diff(pieces[rows]) == 0]
     if len(intervals):
-        limits.gap = max(limits.gap, 3 * np.median(intervals))
+        limits.gap = max(limits.gap, _MISSED_SAMPLES * np.median(intervals))
     covered = np.minimum(intervals, limits.gap).sum() + len(np.unique(pieces[rows]))
     if covered < len(values) / 2:  # such as a GPS, which is silent under water
         limits.gap = math.inf
@@ -161,7 +165,9 @@ def _learn_holds(limits: Record, series: _Series, second: float, samples_a_row: 
     rests_often = is_rest.sum() >= max(
         FEWEST_TO_BE_USUAL, len(series.values) / second / _SECONDS_A_REST
     )
-    rests_long = usual > _REST_SECONDS * second or lengths[is_rest].sum() > len(series.values) / 10
+    rests_long = usual > _REST_SECONDS * second or lengths[is_rest].sum() > USUAL_SHARE * len(
+        series.values
+    )
     if rests_at_limit.any() or rests_often or rests_long:
         limits.hold = math.inf
     if math.isfinite(limits.hold):

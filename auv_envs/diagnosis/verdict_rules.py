@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from auv_envs.data.schema import is_normal
-from auv_envs.diagnosis.sensor_checks import in_order
+from auv_envs.diagnosis.sensor_alarms import SAME_ONSET_SECONDS, merged, was_never_there
 from auv_envs.diagnosis.sensor_troubles import Troubles
 from auv_envs.diagnosis.verdicts import ABNORMAL, UNKNOWN, Alarm, Finding, Stretch, Verdict
 
@@ -13,7 +13,6 @@ from auv_envs.diagnosis.verdicts import ABNORMAL, UNKNOWN, Alarm, Finding, Stret
 CLEAR_PROBABILITY, CLEAR_LEAD = 0.55, 2.0
 LEAST_JUDGED = 0.5  # share of a log, whatever the cause of the rest, such as time at rest
 MOST_BLIND = 0.25  # share of a log in which the sensors left the model nothing to judge
-_SAME_ONSET_SECONDS = 3.0  # a fault that begins this near a sensor's failure is put down to it
 
 
 def is_weak(probabilities: Mapping[Any, float]) -> bool:
@@ -75,7 +74,7 @@ def with_troubles(
         verdict,
         notes=(*verdict.notes, *troubles.notes(failed)),
         unjudged=tuple(sorted(unjudged, key=lambda stretch: stretch.first_row)),
-        alarms=tuple(in_order(alarms, verdict.alarms)),
+        alarms=tuple(merged(alarms, verdict.alarms)),
     )
     if failures:
         return _with_failures(verdict, failures, troubles)
@@ -120,14 +119,14 @@ def _outranks(verdict: Verdict, failures: list[Finding], rate: float) -> bool:
     """Whether the model found a fault that the sensors' failures do not account for."""
     if verdict.label == UNKNOWN or is_normal(verdict.label):
         return False
-    if all(fault.kind == "dead" and fault.onset == 0 for fault in failures):
-        return True  # the model never had these channels, and knew it
+    if all(map(was_never_there, failures)):
+        return True
     if _is_guess(verdict):
         return False
     onset = _onset(verdict, rate)
     if verdict.faults:
-        return all(abs(onset - fault.onset) > _SAME_ONSET_SECONDS for fault in failures)
-    return onset < failures[0].onset - _SAME_ONSET_SECONDS
+        return all(abs(onset - fault.onset) > SAME_ONSET_SECONDS for fault in failures)
+    return onset < failures[0].onset - SAME_ONSET_SECONDS
 
 
 def _with_failures(verdict: Verdict, failures: list[Finding], troubles: Troubles) -> Verdict:

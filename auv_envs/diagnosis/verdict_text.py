@@ -43,7 +43,7 @@ def describe_fault(fault: Finding) -> str:
     if fault.component == "blade":
         part = f"blade {fault.blade}"
     elif fault.component == "sensor":
-        part = f"the sensor of {', '.join(fault.channels) or fault.sensor}"
+        part = f"readings of {', '.join(fault.channels) or fault.sensor}"
     else:
         part = fault.component
     text = f"{part}: {fault.kind} from {fault.onset:.1f} s"
@@ -95,6 +95,8 @@ def headline(verdict: Verdict) -> str:
         return f"{verdict.label} ({odds})"
     if is_normal(verdict.label):
         return f"{verdict.label}: the log is like the healthy ones"
+    if verdict.faults and verdict.faults[0].sensor:
+        return f"{verdict.label}: a sensor has failed"
     return str(verdict.label)
 
 
@@ -117,7 +119,7 @@ def describe(verdict: Verdict, rate: float | None) -> str:
     """The headline on the first line, and the details on indented ones."""
     lines = [headline(verdict), *map(describe_fault, verdict.faults)]
     lines += [f"evidence: {clue}" for clue in _clues(verdict.evidence, rate)]
-    lines += _first_few(f"alarm at {describe_alarm(alarm)}" for alarm in verdict.alarms)
+    lines += _first_few(f"alarm at {alarm.time:.1f} s: {alarm.label}" for alarm in verdict.alarms)
     lines += _first_few(describe_stretch(stretch, rate) for stretch in verdict.timeline)
     lines += [f"note: {note}" for note in verdict.notes]
     lines.append(describe_judged(verdict))

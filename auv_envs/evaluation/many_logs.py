@@ -1,9 +1,6 @@
 """Verdicts on many logs, on as many cores as repay their start."""
 
 import functools
-import math
-import os
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +10,7 @@ from auv_envs.diagnosis.runs import Run
 from auv_envs.diagnosis.verdicts import Verdict
 from auv_envs.errors import InputError
 
-_WORTH_SPREADING_SECONDS = 6.0  # of work left; a worker takes about two to start
-_BATCHES_A_CORE = 8  # the run is sent along with each batch
-_MOST_LOGS_A_BATCH = 50
+_BATCHES, _MOST_LOGS_A_BATCH = 100, 10  # the run is sent to a worker along with each batch
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,31 +40,15 @@ def diagnose_logs(
         scheduler: The address of a Dask scheduler, whose workers can open the same paths.
         keep_dives: Whether each outcome holds the values that were read.
     """
-    done = 0
-    began = 0.0
-    is_spread = scheduler is not None or (workers or 1) > 1
-    while done < len(logs) and not is_spread:
-        yield _outcome(run, logs[done], keep_dives)
-        done += 1
-        if done == 1:  # which paid for loading the model's code
-            began = time.perf_counter()
-        elif workers is None and len(logs) - done > 1:
-            seconds_a_log = (time.perf_counter() - began) / (done - 1)
-            is_spread = seconds_a_log * (len(logs) - done) > _WORTH_SPREADING_SECONDS
-    if done < len(logs):
-        yield from _spread(run, logs[done:], workers, scheduler, keep_dives)
+    if len(logs) == 1 and scheduler is None:
+        yield _outcome(run, logs[0], keep_dives, Path())
+        return
+    from auv_envs.evaluation.parallel import map_where_worthwhile  # which takes a while to load
 
-
-def _spread(
-    run: Run, logs: Sequence[Path], workers: int | None, scheduler: str | None, keep_dives: bool
-) -> Iterator[Outcome]:
-    from auv_envs.evaluation.parallel import parallel_map
-
-    batch_count = _BATCHES_A_CORE * (workers or os.cpu_count() or 1)
-    size = min(math.ceil(len(logs) / batch_count), _MOST_LOGS_A_BATCH)
+    size = min(len(logs) // _BATCHES + 1, _MOST_LOGS_A_BATCH)
     batches = [logs[first : first + size] for first in range(0, len(logs), size)]
     work = functools.partial(_outcomes, run, Path.cwd(), keep_dives)
-    for outcomes in parallel_map(work, batches, workers, scheduler):
+    for outcomes in map_where_worthwhile(work, batches, workers, scheduler):
         yield from outcomes
 
 
@@ -78,7 +57,7 @@ def _outcomes(run: Run, folder: Path, keep_dives: bool, logs: Sequence[Path]) ->
     return [_outcome(run, log, keep_dives, folder) for log in logs]
 
 
-def _outcome(run: Run, log: Path, keep_dives: bool, folder: Path = Path()) -> Outcome:
+def _outcome(run: Run, log: Path, keep_dives: bool, folder: Path) -> Outcome:
     try:
         dive = run.read(folder / log)
         with errors_prefixed_with(folder / log):
