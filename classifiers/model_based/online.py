@@ -1,175 +1,266 @@
-"""Following an X-rudder log for the onset of a blade fault."""
+"""Following a log: a cheap screen on every row, and an analysis only where something shows."""
 
-from collections.abc import Callable
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auv_envs.compiled.jit import Record
-from auv_envs.data.schema import Schema
-from auv_envs.data.transforms.gaps import values_at
-from auv_envs.data.transforms.resampling import resample
-from auv_envs.data.transforms.residuals import LONGEST_BRIDGE_SECONDS
-from auv_envs.diagnosis.online import Alarm
-from auv_envs.diagnosis.verdicts import UNKNOWN, Finding, Verdict
-from auv_envs.estimation import onset_bank
-from auv_envs.estimation.momentum_regression import FAULTS, FIRST_FAULT, PER_BLADE
-from auv_envs.estimation.signature_filter import NOISE_MEMORY, UNUSED, WINDOW, blank_evidence
-from auv_envs.vehicle.columns import COLUMNS
-from auv_envs.vehicle.description import RATE
-from auv_envs.vehicle.faults import KINDS
-from classifiers.model_based.posterior import LABELS, Explanations
+from auv_envs.diagnosis.verdicts import UNKNOWN, Alarm, Verdict
+from auv_envs.estimation.screen import Screen
+from auv_envs.vehicle.columns import LOGGED
+from auv_envs.vehicle.labels import NORMAL
+from classifiers.model_based.analyst import CONFIDENT, Analyst, Judgement
+from classifiers.model_based.summary import Summary, channels_of
 
-# A fault that has shown is named once its label is this sure; the bar falls as time passes.
-_WAITS, _SURE = (0.4, 0.5, 4.0, 15.0), (2.0, 0.998, 0.98, 0.7)
-_REPORTED_SPREAD = (0.5, 0.1, 0.5)  # of what a reported blade's three parameters may still do
-_CHECK_SECONDS, _BLIND_SECONDS = 5.0, 10.0
-# The running filter needs time to learn the hull, so the start of a log is judged as a whole, at
-# these seconds and with these bars. The filter itself names nothing before `_SETTLED` seconds.
-_OPENING = {2.5: 0.999, 4: 0.999, 6: 0.995, 9: 0.99, 14: 0.99, 20: 0.98, 30: 0.95, 45: 0.9, 59: 0.8}
-_SETTLED = 15.0
-_HULL_SLACK = 1.5  # the hull is checked hundreds of times an hour, so it gets a wider berth
+LOOK_SECONDS = 90.0  # of the latest rows, that one look weighs
+REVIEW_SECONDS = 320.0  # over which a named fault, and the end of a log, are weighed again
+
+# Looks that need no call from the screen, which is blind to what its parameters have absorbed.
+_FIRST_LOOK_SECONDS = 3.0
+_LOOK_SPACING = 3  # each of the next few comes at this many times the age of the last
+_ROUTINE_SECONDS = 1800.0
+# After a look that found nothing the next one waits, longer each time, which bounds the cost.
+_LEAST_PAUSE = 0.5  # s
+_LONGEST_PAUSE = 30.0  # s
+_PAUSE_GROWTH = 1.7
+# A fault that has shown is named once its label is this probable; the bar falls with the wait.
+_REQUIRED_PROBABILITY = {0.0: 0.9995, 0.5: 0.998, 4.0: 0.98, 12.0: CONFIDENT}  # by seconds
+_PATIENCE_SECONDS = 20.0  # after which an alarm is raised without a name
 
 
-class OnlineBladeDiagnoser:
-    """Each blade is reported once. From then on its fault is learned like a term of the hull."""
+@dataclass(frozen=True, eq=False)
+class _Episode:
+    """Faults that began together, with the analyst from before them, for their review."""
+
+    analyst: Analyst
+    first_row: int
+    named: tuple[Judgement, ...]
+
+
+class PartFollower:
+    """Follows one log in constant memory. Each part is named once, and then taken as it is.
+
+    Args:
+        analyst: For a healthy vehicle.
+        columns: For each channel of `LOGGED`, its place in the rows, or None.
+        limit: The log odds of a fault above which an alarm is raised.
+        summary: Collects the judgements, for the verdict.
+        looks: False only screens the rows and judges the end, for a log of `REVIEW_SECONDS`.
+    """
 
     def __init__(
         self,
-        schema: Schema,
-        model: Record,
-        diagnose: Callable[[list[np.ndarray]], list[Verdict]],
-        objection: Callable[..., str | None],
+        analyst: Analyst,
+        columns: list[int | None],
+        limit: float,
+        summary: Summary,
+        looks: bool = True,
     ) -> None:
-        self._schema, self._model = schema, model
-        self._diagnose, self._objection = diagnose, objection
-        self._due, self._opening = list(_OPENING), list[np.ndarray]()
-        self._columns = schema.indices(COLUMNS)
-        self._unused = [COLUMNS.index(name) for name in UNUSED]
-        self._times, self._rows = np.empty(0), np.empty((0, len(COLUMNS)))
-        self._assumed, self._reported = np.zeros(FAULTS), np.zeros(FAULTS // PER_BLADE, bool)
-        self._evidence = blank_evidence(model)
-        self._restart()
-        self._checked, self._progress = 0.0, (0, 0.0)  # a count of blocks, and when it was reached
-        self._objected = False
+        self._analyst = analyst
+        self._columns = columns
+        self._limit = limit
+        self._summary = summary
+        self._looks = looks
+        physics = analyst.flows[0].physics
+        self._rate = physics.contents.rate
+        self._block_rows = physics.block_rows
+        self._rows = np.empty((0, len(LOGGED)))
+        self._dropped = 0  # rows before those that are kept
+        self._screened = 0
+        self._screen = Screen()
+        self._episode: _Episode | None = None
+        self._has_objected = False
+        self._restart(0)
 
-    def _restart(self) -> None:
-        before, self._evidence = self._evidence, blank_evidence(self._model, with_biases=True)
-        if self._reported.any():
-            self._evidence.changes, self._evidence.changes_weight = before.changes, NOISE_MEMORY
-            self._evidence.block.later, self._evidence.learned = self._assumed, FIRST_FAULT + FAULTS
-            self._evidence.prior[FIRST_FAULT:] = np.outer(self._reported, _REPORTED_SPREAD).flat
-            self._evidence.covariance = np.diag(self._evidence.prior**2)
-        self._windows = np.zeros(onset_bank.WINDOWS, WINDOW)
-        self._windows["start"] = np.inf
-        self._odds = np.zeros((onset_bank.WINDOWS, len(self._reported), len(KINDS)))
-        self._shown = self._latest = -np.inf  # when a fault first and last showed
+    def _rows_in(self, seconds: float) -> int:
+        return round(seconds * self._rate)
 
-    def _released(self, times: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows whose gaps can be bridged by now, or never will be. The others are kept."""
-        if len(self._times) <= 1 and not np.isnan(rows).any():
-            self._times, self._rows = times[-1:], rows[-1:]
-            return times, rows
-        done = self._evidence.block.time if self._evidence.block.seconds >= 0 else -1
-        times, rows = np.r_[self._times, times], np.vstack([self._rows, rows])
-        bridged, ready = rows.copy(), times[-1]
-        for values in bridged.T:
-            gaps = np.isnan(values)
-            known = np.r_[-np.inf, times[~gaps], np.inf]
-            ready = min(ready, max(known[-2], times[-1] - LONGEST_BRIDGE_SECONDS))
-            if gaps.any() and not gaps.all():
-                after = np.searchsorted(known, times[gaps])
-                short = known[after] - known[after - 1] <= LONGEST_BRIDGE_SECONDS
-                between = values_at(times[gaps], times[~gaps], values[~gaps], None)
-                values[gaps] = np.where(short, between, np.nan)
-        new = (times > done) & (times <= ready)
-        kept = times >= ready - LONGEST_BRIDGE_SECONDS * np.isnan(rows).any()
-        self._times, self._rows = times[kept], rows[kept]
-        return times[new], bridged[new]
+    def _restart(self, row: int) -> None:
+        """Judge the log afresh from this row on."""
+        self._since = row
+        self._latest: Judgement | None = None
+        self._shown: int | None = None  # the row at which something wrong first showed
+        self._pause = _LEAST_PAUSE
+        self._looked = row
+        self._ready = self._due = row + self._rows_in(_FIRST_LOOK_SECONDS)
+        flow = self._analyst.flows[0]
+        self._screen.expect(flow.physics, flow.prior.mean, flow.prior.noise)
 
     def take(self, times: np.ndarray, rows: np.ndarray) -> list[Alarm]:
+        """Follow on with even (steps, channels) rows."""
+        self._append(rows)
         alarms = []
-        while self._due and len(times):
-            count = np.searchsorted(times, self._due[0] - 1e-3) + 1
-            self._opening.append(np.c_[times[:count], rows[:count]])
-            alarms += self._follow(times[:count], rows[:count])
-            if count <= len(times) and self._due:
-                alarms += self._judge_opening(_OPENING[self._due.pop(0)])
-            times, rows = times[count:], rows[count:]
-        return alarms + self._follow(times, rows) if len(times) else alarms
-
-    def finish(self) -> list[Alarm]:
-        return self._judge_opening(min(_OPENING.values())) if self._due else []
-
-    def _judge_opening(self, sure: float) -> list[Alarm]:
-        times, *log = np.vstack(self._opening).T
-        if times[-1] < min(_OPENING) or times[-1] > 2 * max(_OPENING):  # too little, or a hole
-            return []
-        even = resample(np.array(log), times, self._schema.rate or RATE, self._schema.periods)
-        (verdict,) = self._diagnose([even])
-        if verdict.confidence < sure or any(fault.onset > _SETTLED for fault in verdict.faults):
-            return []
-        return [self._report(float(times[-1]), f, verdict.confidence) for f in verdict.faults]
-
-    def _report(self, now: float, fault: Finding, chance: float) -> Alarm:
-        lost, blade = 1 - fault.alpha, fault.blade - 1
-        detached = lost * (fault.kind == "detachment")
-        self._assumed.reshape(-1, PER_BLADE)[blade] = lost, fault.beta, detached
-        self._reported[blade], self._due, self._opening = True, [], []
-        self._restart()
-        return Alarm(now, fault.onset, f"{fault.kind}-{fault.blade}", chance, fault)
-
-    def _follow(self, times: np.ndarray, rows: np.ndarray) -> list[Alarm]:
-        rows, alarms = np.array(rows[:, self._columns], np.float64, order="C"), []
-        rows[:, self._unused] = 0
-        times, rows = self._released(times, rows)
-        while len(times):
-            most = np.searchsorted(times, self._checked + _CHECK_SECONDS) + 1
-            state = self._evidence, self._windows, self._model, self._reported, self._odds
-            taken, shows = onset_bank.follow(*state, times[:most], rows[:most])
-            now, times, rows = float(times[taken - 1]), times[taken:], rows[taken:]
-            if shows:
-                alarms += self._name(now)
-            if now >= self._checked + _CHECK_SECONDS:
-                alarms += self._check(now)
+        end = self._dropped + len(self._rows)
+        while (blocks := (end - self._screen.lookahead - self._screened) // self._block_rows) > 0:
+            may_look = self._looks and self._screened >= self._ready
+            if self._looks:
+                stop = self._due if may_look else self._ready
+                blocks = min(blocks, max(math.ceil((stop - self._screened) / self._block_rows), 1))
+            first = self._screened - self._dropped
+            conditions, stands_out = self._screen.run(self._rows, first, blocks, may_look)
+            self._summary.add_conditions(conditions, self._screened, self._block_rows)
+            self._screened += len(conditions) * self._block_rows
+            if self._looks and (stands_out or self._screened >= self._due):
+                alarms += self._look(self._screened + self._screen.lookahead)
         return alarms
 
-    def _check(self, now: float) -> list[Alarm]:
-        """One alarm when the log stops being one that blade faults could be seen in."""
-        self._checked = now
-        if self._evidence.blocks != self._progress[0]:
-            self._progress = self._evidence.blocks, now
-        if now - self._progress[1] >= _BLIND_SECONDS:
-            reason: str | None = "no whole rows that fit the vehicle's motion; check the sensors"
-        elif now - self._latest < _CHECK_SECONDS:
-            return []  # a fault that waits for its name distorts the hull
-        else:
-            reason = self._objection(self._evidence, self._windows[0], 0, _HULL_SLACK)
-        is_new, self._objected = reason and not self._objected, self._objected or bool(reason)
-        if reason is None and now - self._progress[1] < _CHECK_SECONDS:
-            self._objected = False
-        return [Alarm(now, now, UNKNOWN, reason=reason)] if is_new else []
+    def _append(self, rows: np.ndarray) -> None:
+        first_kept = max(self._screened - self._rows_in(REVIEW_SECONDS + LOOK_SECONDS), 0)
+        kept = self._rows[first_kept - self._dropped :]
+        self._rows = np.empty((len(kept) + len(rows), len(LOGGED)))
+        self._rows[: len(kept)] = kept
+        for channel, column in enumerate(self._columns):
+            self._rows[len(kept) :, channel] = np.nan if column is None else rows[:, column]
+        self._dropped = first_kept
 
-    def _name(self, now: float) -> list[Alarm]:
-        if now - self._latest > _CHECK_SECONDS:
-            self._shown = now
-        self._latest = now
-        if now < _SETTLED:
+    def _stretch(self, first: int, end: int) -> np.ndarray:
+        return self._rows[first - self._dropped : end - self._dropped]
+
+    def _look(self, end: int) -> list[Alarm]:
+        if self._episode and end >= self._episode.first_row + self._rows_in(REVIEW_SECONDS):
+            self._review(end)
+        first = max(self._since, end - self._rows_in(LOOK_SECONDS))
+        judgement = self._analyst.judge(self._stretch(first, end), first, self._latest)
+        self._summary.add_look(judgement, end)
+        is_wrong = judgement is not None and self._is_wrong(judgement)
+        if not is_wrong:
+            self._shown = None
+            self._has_objected = False
+        elif self._shown is None:
+            self._shown = end
+        waited = 0.0 if self._shown is None else (end - self._shown) / self._rate
+        self._schedule(end, waited)
+        if judgement is None:
             return []
-        weights = np.exp(self._odds - self._odds.max())
-        chances = weights.sum(axis=0) / weights.sum()
-        blade, kind = np.unravel_index(chances.argmax(), chances.shape)
-        if chances[blade, kind] < np.interp(now - self._shown, _WAITS, _SURE):
+        self._latest = judgement
+        if not is_wrong:
+            self._expect(judgement)
+        elif self._can_name(judgement, waited):
+            return self._name(judgement, end)
+        elif waited >= _PATIENCE_SECONDS:
+            return self._object(judgement, end)
+        return []
+
+    def _is_wrong(self, judgement: Judgement) -> bool:
+        return judgement.misfit is not None or judgement.analysis.evidence > self._limit
+
+    def _can_name(self, judgement: Judgement, waited: float) -> bool:
+        if not judgement.names_part or judgement.misfit is not None:
+            return False
+        waits, bars = zip(*_REQUIRED_PROBABILITY.items(), strict=True)
+        chance = judgement.part_chance if waited >= waits[-1] else judgement.chance
+        return bool(chance >= np.interp(waited, waits, bars))
+
+    def _schedule(self, end: int, waited: float) -> None:
+        """Set when the screen may call for the next look, and when it is due without a call."""
+        if self._shown is not None:
+            pause = min(max(waited / 4, _LEAST_PAUSE), _LONGEST_PAUSE)
+            self._ready = self._due = self._screened + self._rows_in(pause)
+        else:
+            was_quiet = (end - self._looked) / self._rate > 3 * self._pause
+            longer = min(self._pause * _PAUSE_GROWTH, _LONGEST_PAUSE)
+            self._pause = _LEAST_PAUSE if was_quiet else longer
+            self._ready = self._screened + self._rows_in(self._pause)
+            if self._screened >= self._due:
+                age = self._screened - self._since
+                self._due = self._since + _LOOK_SPACING * age
+                if age >= self._rows_in(LOOK_SECONDS / _LOOK_SPACING):
+                    self._due = self._screened + self._rows_in(_ROUTINE_SECONDS)
+        if self._episode is not None:
+            self._due = min(self._due, self._episode.first_row + self._rows_in(REVIEW_SECONDS))
+        self._ready = min(self._ready, self._due)
+        self._looked = end
+
+    def _expect(self, judgement: Judgement) -> None:
+        analysis = judgement.analysis
+        parameters = analysis.steady
+        if judgement.label == NORMAL or judgement.parts <= self._analyst.named:
+            parameters = parameters + analysis.best.change
+        noise = analysis.prior.noise * analysis.noise_level[:, None]
+        self._screen.expect(analysis.linear.physics, parameters, noise)
+
+    def _name(self, judgement: Judgement, end: int) -> list[Alarm]:
+        if judgement.findings[0].blade is None and (reason := self._other_axes(judgement, end)):
+            return self._object(judgement, end, reason)
+        if self._episode is not None and judgement.onset_row <= self._since:
+            self._episode = replace(self._episode, named=(*self._episode.named, judgement))
+        else:
+            if self._episode is not None:
+                self._review(judgement.onset_row)
+            earliest = max(self._since, judgement.onset_row - self._rows_in(2 * LOOK_SECONDS))
+            self._episode = _Episode(self._analyst, earliest, (judgement,))
+        self._analyst = self._analyst.knowing(judgement)
+        self._restart(end)
+        if judgement.findings[0].sensor is None:  # otherwise the physics is a new one
+            self._expect(judgement)
+        self._due = end + self._rows_in(LOOK_SECONDS / _LOOK_SPACING)
+        return self._alarms_for(judgement, end)
+
+    def _alarms_for(self, judgement: Judgement, end: int) -> list[Alarm]:
+        time = (end - 1) / self._rate
+        return [
+            Alarm(time, fault.onset, fault.label, judgement.chance, fault, None, channels_of(fault))
+            for fault in judgement.findings
+        ]
+
+    def _other_axes(self, judgement: Judgement, end: int) -> str | None:
+        """A convention holds for a whole log, so it is only sought from the log's first row."""
+        if judgement.first_row > 0:
+            return None
+        return self._analyst.other_axes(self._stretch(0, end))
+
+    def _object(self, judgement: Judgement, end: int, reason: str | None = None) -> list[Alarm]:
+        """One alarm for as long as something is wrong that cannot be named."""
+        if self._has_objected:
             return []
-        window, label = (
-            self._windows[weights[:, blade, kind].argmax()],
-            f"{KINDS[kind]}-{blade + 1}",
-        )
-        explanations, onset = Explanations.of(window["products"]), float(window["start"])
-        severities = explanations.severities(LABELS.index(label))
-        if reason := self._objection(self._evidence, window, severities, _HULL_SLACK):
-            if now - self._shown < _CHECK_SECONDS:
-                return []
-            is_new, self._objected = not self._objected, True
-            return [Alarm(now, onset, UNKNOWN, reason=reason)] if is_new else []
-        (fault,) = explanations.findings(LABELS.index(label), onset)
-        return [self._report(now, fault, float(chances[blade, kind]))]
+        self._has_objected = True
+        reason = reason or self._other_axes(judgement, end) or judgement.reason or judgement.doubt
+        self._summary.add_objection(judgement, reason)
+        onset = judgement.onset_row / self._rate
+        return [Alarm((end - 1) / self._rate, onset, UNKNOWN, reason=reason)]
+
+    def _review(self, end: int) -> None:
+        """Weigh the latest faults again, now that more of the log shows their kind and size."""
+        assert self._episode is not None
+        episode, self._episode = self._episode, None
+        first = episode.first_row
+        review = episode.analyst.judge(self._stretch(first, end), first)
+        named_parts = frozenset().union(*(own.parts for own in episode.named))
+        if review is None:
+            settled = episode.named
+        elif review.reason is None or review.parts == named_parts:
+            settled = (review,)
+        elif review.misfit is not None and episode.named[0].onset_row > 0:
+            settled = episode.named  # a failing vehicle can leave the range that the physics knows
+        else:
+            self._summary.add_objection(review, self._other_axes(review, end) or review.reason)
+            return
+        for judgement in settled:
+            self._summary.add_result(judgement)
+
+    def finish(self) -> list[Alarm]:
+        """Judge what is left at the end of the log."""
+        end = self._dropped + len(self._rows)
+        self._summary.rows = end
+        if self._episode is not None:
+            self._review(end)
+            return []
+        first = max(self._since, end - self._rows_in(REVIEW_SECONDS))
+        judgement = self._analyst.judge(self._stretch(first, end), first)
+        self._summary.add_look(judgement, end)
+        if judgement is None:
+            return []
+        is_wrong = self._is_wrong(judgement)
+        reason = judgement.reason
+        is_blade = judgement.names_part and judgement.findings[0].blade is not None
+        if is_wrong and (reason or not is_blade):
+            reason = self._other_axes(judgement, end) or reason
+        if reason is None:
+            self._summary.add_result(judgement)
+            return self._alarms_for(judgement, end) if is_wrong else []
+        self._summary.add_objection(judgement, reason)
+        return self._object(judgement, end, reason) if is_wrong else []
+
+    def verdict(self) -> Verdict:
+        """The verdict on the log, after `finish`."""
+        return self._summary.verdict()

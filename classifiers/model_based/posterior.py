@@ -1,117 +1,296 @@
-"""From a window of blade evidence to named faults, their odds and their severity."""
+"""The odds of every label, from a stretch's information about the parameters.
 
-from collections.abc import Iterable
+For an explanation with prior mean m and deviations s, and with the information C and the score d,
+
+    log B = dᵀm - ½ mᵀ C m + ½ bᵀ A⁻¹ b - ½ log det A,    A = I + s C s,    b = s (d - C m)
+
+`bayes_factors` does the same for the blades. A label's odds are the sum over its explanations, its
+onsets, and the roll that a blade may give.
+"""
+
+import functools
+import math
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from auv_envs.data.schema import is_normal
-from auv_envs.diagnosis.verdicts import Finding
 from auv_envs.estimation import bayes_factors
-from auv_envs.estimation.bayes_factors import BLADE, DIRECTION, KIND, MEAN, PAIRS
-from auv_envs.estimation.momentum_regression import FAULTS, PER_BLADE
-from auv_envs.vehicle.description import BLADES
-from auv_envs.vehicle.faults import KINDS
+from auv_envs.estimation.balance_model import FAULTS, OFFSET_ADDED, PER_BLADE, SHARE_LOST
+from auv_envs.estimation.bayes_factors import BLADE, COMPONENTS, DIRECTION, KIND, MEAN, PAIRS
+from auv_envs.estimation.parameters import DEGREE, EXTRA_ROLL, INDEX, PARAMETERS, TURNS, span
+from auv_envs.estimation.stretch_regression import StretchRegression
+from auv_envs.vehicle.faults import KINDS, LOSS, OFFSET
+from auv_envs.vehicle.labels import NORMAL, blade_label, parse_blade_label
+from classifiers.model_based.conventions import SERVO_ARRANGEMENTS, SERVO_CHANGES, SERVO_LOG_ODDS
+from classifiers.model_based.explanations import EXPLANATIONS, OTHER_SERVOS, Explanation
 
-SECOND_FAULT_ODDS = 0.02  # of each further fault, against its absence
-_Z90 = 1.6449
+SECOND_FAULT_ODDS = 0.02  # of a second faulty blade, against its absence
+LATE_ONSET_ODDS = 1e-3  # of a fault that begins at one given moment, against one from the start
+LEAST_LOSS = 0.15  # of a blade's deflection; less is too small to matter
+LEAST_OFFSET = 1 * DEGREE
+_LEAST_STRENGTH = 0.02  # of an arrangement of the servos, against the mean of them all
+_IMPOSSIBLE = -1e30  # log odds
 
-_MEMBERS = [(i,) for i in range(bayes_factors.COMPONENTS)] + [
-    tuple(pair) for pair in PAIRS.tolist()
-]
-_NAMES = [f"{KINDS[kind]}-{blade + 1}" for kind, blade in zip(KIND, BLADE, strict=True)]
-_LABELS, _LABEL_OF = np.unique(
-    ["+".join(_NAMES[i] for i in m) for m in _MEMBERS], return_inverse=True
-)
-LABELS = ["normal", *_LABELS.tolist()]  # such as loss-1, jam-3 or loss-1+offset-2
-_ORDER = np.argsort(_LABEL_OF, kind="stable")
-_FIRSTS = np.searchsorted(_LABEL_OF[_ORDER], np.arange(len(_LABELS)))
-_LOG_PRIOR = np.log(SECOND_FAULT_ODDS) * np.array([len(members) - 1 for members in _MEMBERS])
+# Factors on the roll that the vehicle file gives a blade, with their probabilities.
+KNOWN_ROLL = {1.0: 1.0}
+ROUGH_ROLL = {0.3: 0.05, 0.45: 0.1, 0.67: 0.2, 1.0: 0.3, 1.5: 0.2, 2.2: 0.1, 3.3: 0.05}
+
+# Each row of `_MEMBERS` is a single component or a pair of them; `_NONE` fills a single's row.
+_NONE = COMPONENTS
+_MEMBERS = np.vstack([np.column_stack([range(COMPONENTS), [_NONE] * COMPONENTS]), PAIRS])
+_MEMBER_LOG_ODDS = np.where(_MEMBERS[:, 1] == _NONE, 0.0, np.log(SECOND_FAULT_ODDS))
+_NAMES = [blade_label(KINDS[kind], blade + 1) for kind, blade in zip(KIND, BLADE, strict=True)]
+_PAIR_NAMES = [f"{_NAMES[i]}+{_NAMES[j]}" for i, j in PAIRS.tolist()]
+_OTHER_NAMES = [explanation.label for explanation in EXPLANATIONS]
+LABELS = list(dict.fromkeys([NORMAL, *_NAMES, *_PAIR_NAMES, *_OTHER_NAMES, OTHER_SERVOS]))
+_LABEL_INDEX = {label: index for index, label in enumerate(LABELS)}
+
+
+def _labels_of_members() -> np.ndarray:
+    table = np.zeros((COMPONENTS + 1, COMPONENTS + 1), int)
+    table[:_NONE, _NONE] = table[_NONE, :_NONE] = [_LABEL_INDEX[name] for name in _NAMES]
+    table[PAIRS[:, 0], PAIRS[:, 1]] = [_LABEL_INDEX[name] for name in _PAIR_NAMES]
+    return table
+
+
+_LABEL_OF = _labels_of_members()
+# A component's size is _SIZE + _SIZE_SLOPE × x, in units of the least that matters.
+_PER_LEAST = np.zeros((COMPONENTS, PER_BLADE))
+_PER_LEAST[KIND == OFFSET, OFFSET_ADDED] = 1 / LEAST_OFFSET
+_PER_LEAST[KIND != OFFSET, SHARE_LOST] = 1 / LEAST_LOSS
+_SIZE = np.append((MEAN * _PER_LEAST).sum(axis=1), 0.0)
+_SIZE_SLOPE = np.append((DIRECTION * _PER_LEAST).sum(axis=1), 0.0)
+_IS_ONE_SIDED = np.append(KIND == LOSS, False)
+
+# The other explanations as arrays, padded with parameters that cannot change.
+_WIDTH = max(len(explanation.priors) for explanation in EXPLANATIONS)
+_INDICES = np.zeros((len(EXPLANATIONS), _WIDTH), int)
+_MEANS = np.zeros(_INDICES.shape)
+_DEVIATIONS = np.zeros(_INDICES.shape)
+for _row, _explanation in enumerate(EXPLANATIONS):
+    for _column, (_name, _prior) in enumerate(_explanation.priors.items()):
+        _INDICES[_row, _column] = INDEX[_name]
+        _MEANS[_row, _column], _DEVIATIONS[_row, _column] = _prior
+_OTHER_LOG_ODDS = np.log([explanation.odds for explanation in EXPLANATIONS])
+_OTHER_LEAST = np.array([explanation.least for explanation in EXPLANATIONS])
+_OTHER_LABELS = np.array([_LABEL_INDEX[name] for name in _OTHER_NAMES])
+_SERVO_INDICES = np.flatnonzero(SERVO_CHANGES.any(axis=0))
+_SERVO_CHANGES = SERVO_CHANGES[:, _SERVO_INDICES]
+
+_BLADE_INDICES = np.r_[:FAULTS, span(EXTRA_ROLL)]
+# The parameters that can change part of the way through a log.
+CAN_CHANGE = np.setdiff1d(np.union1d(_BLADE_INDICES, _INDICES), np.r_[span(TURNS)])
 
 
 def spelled(label: Any) -> str:
     """A user's class name in the spelling of `LABELS`."""
-    return "normal" if is_normal(label) else str(label).lower().replace("_", "-").replace(" ", "-")
+    return NORMAL if is_normal(label) else str(label).lower().replace("_", "-").replace(" ", "-")
 
 
 def can_name(classes: Iterable[Any]) -> bool:
+    """Whether each class is a different one of `LABELS`."""
     names = [spelled(label) for label in classes]
     return set(names) <= set(LABELS) and len(set(names)) == len(names)
 
 
+def parts_of(label: str) -> frozenset[str]:
+    """The parts that a label blames, whatever the kind of fault.
+
+    >>> sorted(parts_of("jam-2+loss-4")), sorted(parts_of("thrust-loss"))
+    (['blade 2', 'blade 4'], ['thrust-loss'])
+    """
+    parts = []
+    for name in label.split("+"):
+        blade_fault = parse_blade_label(name)
+        parts.append(f"blade {blade_fault[1]}" if blade_fault else name)
+    return frozenset(parts)
+
+
+_PARTS = [parts_of(label) for label in LABELS]
+
+
+@functools.cache
+def labels_with_faults(label: str) -> np.ndarray:
+    """For each of `LABELS`, whether it has all the faults of `label`."""
+    return np.array([set(label.split("+")) <= set(other.split("+")) for other in LABELS])
+
+
+@functools.cache
+def labels_with_parts(label: str) -> np.ndarray:
+    """For each of `LABELS`, whether it blames all the parts that `label` does."""
+    own = parts_of(label)
+    return np.array([own <= parts for parts in _PARTS])
+
+
 @dataclass(frozen=True, eq=False)
-class Explanations:
-    products: np.ndarray
-    log_odds: np.ndarray  # of each of LABELS, against normal
-    _odds: np.ndarray
-    _positions: np.ndarray
+class Case:
+    """One onset, under one assumption on the healthy vehicle.
 
-    @staticmethod
-    def of(products: np.ndarray, assumed: np.ndarray | None = None) -> "Explanations":
-        """`assumed` are faults that the balances already include."""
-        products = np.array(products)
-        if assumed is not None:
-            shift = np.eye(FAULTS + 1)
-            shift[:FAULTS, FAULTS] = assumed
-            products = shift.T @ products @ shift
-        odds, positions = np.zeros(len(_MEMBERS)), np.zeros((len(_MEMBERS), 2))
-        bayes_factors.weigh_all(products, odds, positions)
-        odds += _LOG_PRIOR
-        by_label = np.logaddexp.reduceat(odds[_ORDER], _FIRSTS)
-        return Explanations(products, np.r_[0.0, by_label], odds, positions)
+    Args:
+        regression: The stretch under that assumption.
+        onset: The block at which the parameters change.
+        information: From the regression, for that onset.
+        log_weight: The assumption's prior log odds, plus its log-likelihood without any change.
+    """
 
-    def _components(self, label: int) -> list[tuple[int, float]]:
-        if label == 0:
-            return []
-        best = np.where(label - 1 == _LABEL_OF, self._odds, -np.inf).argmax()
-        return list(zip(_MEMBERS[best], self._positions[best], strict=False))
+    regression: StretchRegression
+    onset: int
+    information: np.ndarray
+    log_weight: float
 
-    def severities(self, label: int) -> np.ndarray:
-        """The most probable value of every blade's three fault parameters under a label."""
-        values = np.zeros((BLADES, PER_BLADE))
-        for i, position in self._components(label):
-            values[BLADE[i]] = MEAN[i] + position * DIRECTION[i]
-        return values.ravel()
+    @property
+    def log_prior(self) -> float:
+        return self.log_weight + (math.log(LATE_ONSET_ODDS) if self.onset > 0 else 0.0)
 
-    def unexplained(self, label: int) -> float:
-        """The sum of squared, standardised balances that the label's faults leave."""
-        weights = np.r_[-self.severities(label), 1]
-        return float(weights @ self.products @ weights)
 
-    def _estimate(self, label: int, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        """Least-squares values and standard errors of some parameters, the others as they are."""
-        values = self.severities(label)
-        information = self.products[np.ix_(columns, columns)] + np.eye(len(columns))
-        covariance = np.linalg.inv(information)
-        slope = self.products[columns] @ np.r_[-values, 1]
-        return values[columns] + covariance @ slope, np.sqrt(covariance.diagonal())
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """The most probable explanation under one label.
 
-    def _free_columns(self, label: int) -> list[int]:
-        return [PER_BLADE * BLADE[i] + DIRECTION[i].argmax() for i, _ in self._components(label)]
+    Args:
+        label: One of `LABELS`.
+        case: Its onset, and the healthy vehicle that it departs from.
+        change: Its most probable change of the parameters.
+        explanation: Where it is one of `EXPLANATIONS`.
+        arrangement: Where it is one of `SERVO_ARRANGEMENTS`.
+    """
 
-    def findings(self, label: int, onset: float) -> tuple[Finding, ...]:
-        columns, findings = self._free_columns(label), []
-        estimates = zip(
-            self._components(label), columns, *self._estimate(label, columns), strict=True
-        )
-        for (i, _), column, value, error in estimates:
-            kind, blade = KINDS[KIND[i]], int(BLADE[i]) + 1
-            low, value, high = (float(value + side * _Z90 * error) for side in (-1, 0, 1))
-            if column % PER_BLADE:
-                findings.append(
-                    Finding(kind, blade, onset, float(kind != "jam"), None, value, (low, high))
-                )
-            else:
-                low, value, high = (min(max(1 - lost, 0.0), 1.0) for lost in (high, value, low))
-                findings.append(Finding(kind, blade, onset, value, (low, high), 0.0, None))
-        return tuple(findings)
+    label: str
+    case: Case
+    change: np.ndarray
+    explanation: Explanation | None = None
+    arrangement: tuple[int, ...] | None = None
 
-    def untested_blades(self, label: int, least_loss: float) -> list[int]:
-        """The other blades, on which a loss of `least_loss` cannot be ruled out."""
-        columns, untested = self._free_columns(label), []
-        for blade in sorted(set(range(BLADES)) - {column // PER_BLADE for column in columns}):
-            values, errors = self._estimate(label, [*columns, PER_BLADE * blade])
-            if values[-1] + _Z90 * errors[-1] > least_loss:
-                untested.append(blade + 1)
-        return untested
+
+class _BladeFamily:
+    """Faults of one or two blades, at one onset and with one factor on their roll."""
+
+    def __init__(self, case: Case, roll: float, chance: float) -> None:
+        self.case = case
+        self._roll = roll
+        mix = np.zeros((2 * FAULTS + 1, FAULTS + 1))
+        mix[:FAULTS, :FAULTS] = np.eye(FAULTS)
+        mix[FAULTS:-1, :FAULTS] = (roll - 1) * np.eye(FAULTS)
+        mix[-1, -1] = 1
+        indices = np.append(_BLADE_INDICES, -1)
+        own = mix.T @ case.information[np.ix_(indices, indices)] @ mix
+        self.log_odds = np.zeros(len(_MEMBERS))
+        self._positions = np.zeros((len(_MEMBERS), 2))
+        bayes_factors.weigh_all(own, self.log_odds, self._positions)
+        self.log_odds += _MEMBER_LOG_ODDS + case.log_prior + math.log(chance)
+
+        sizes = _SIZE[_MEMBERS] + _SIZE_SLOPE[_MEMBERS] * self._positions
+        mattering = np.where(np.abs(sizes) >= 1, _MEMBERS, _NONE)
+        self.labels = _LABEL_OF[mattering[:, 0], mattering[:, 1]]
+        self.log_odds[(_IS_ONE_SIDED[_MEMBERS] & (sizes <= -1)).any(axis=1)] = -np.inf  # a gain
+
+    def candidate(self, index: int) -> Candidate:
+        change = np.zeros(PARAMETERS)
+        for i, position in zip(_MEMBERS[index], self._positions[index], strict=True):
+            if i != _NONE:
+                first = PER_BLADE * BLADE[i]
+                change[first : first + PER_BLADE] = MEAN[i] + position * DIRECTION[i]
+        change[span(EXTRA_ROLL)] = (self._roll - 1) * change[:FAULTS]
+        return Candidate(LABELS[self.labels[index]], self.case, change)
+
+
+class _OtherFamily:
+    """`EXPLANATIONS`, at one onset."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        information = case.information
+        own = information[_INDICES[:, :, None], _INDICES[:, None, :]]
+        score = information[_INDICES, -1]
+        at_mean = np.einsum("eij,ej->ei", own, _MEANS)
+        slope = _DEVIATIONS * (score - at_mean)
+        curvature = np.eye(_WIDTH) + _DEVIATIONS[:, :, None] * own * _DEVIATIONS[:, None, :]
+        best = np.linalg.solve(curvature, slope[:, :, None])[:, :, 0]
+        fit = (_MEANS * (score - at_mean / 2) + slope * best / 2).sum(axis=1)
+        self.log_odds = fit - np.linalg.slogdet(curvature)[1] / 2 + _OTHER_LOG_ODDS
+        self.log_odds += case.log_prior
+        self._values = _MEANS + _DEVIATIONS * best
+        sizes = self._values[:, 0]
+        is_small = np.abs(sizes) < _OTHER_LEAST
+        self.labels = np.where(is_small, 0, _OTHER_LABELS)
+        is_reversed = sizes * _MEANS[:, 0] < 0
+        has_others = _DEVIATIONS[:, 1] > 0  # which would then do the explaining
+        self.log_odds[is_reversed | (is_small & has_others)] = -np.inf
+
+    def candidate(self, index: int) -> Candidate:
+        change = np.zeros(PARAMETERS)
+        np.add.at(change, _INDICES[index], self._values[index])
+        return Candidate(LABELS[self.labels[index]], self.case, change, EXPLANATIONS[index])
+
+
+class _ServoFamily:
+    """`SERVO_ARRANGEMENTS`, which hold for a whole log."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        own = case.information[np.ix_(_SERVO_INDICES, _SERVO_INDICES)]
+        strengths = (_SERVO_CHANGES @ own * _SERVO_CHANGES).sum(axis=1)
+        scores = _SERVO_CHANGES @ case.information[_SERVO_INDICES, -1]
+        self.log_odds = scores - strengths / 2 + SERVO_LOG_ODDS + case.log_prior
+        # Where blades move in exact pairs, some arrangements change next to nothing.
+        self.log_odds[strengths < _LEAST_STRENGTH * strengths.mean()] = -np.inf
+        self.labels = np.full(len(scores), _LABEL_INDEX[OTHER_SERVOS])
+
+    def candidate(self, index: int) -> Candidate:
+        arrangement = SERVO_ARRANGEMENTS[index]
+        return Candidate(OTHER_SERVOS, self.case, SERVO_CHANGES[index], None, arrangement)
+
+
+class _Healthy:
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self.log_odds = np.array([case.log_prior])
+        self.labels = np.zeros(1, int)
+
+    def candidate(self, index: int) -> Candidate:
+        return Candidate(NORMAL, self.case, np.zeros(PARAMETERS))
+
+
+class Posterior:
+    """Weighs every label on one stretch, over the cases that are added to it.
+
+    Args:
+        rolls: `KNOWN_ROLL` or `ROUGH_ROLL`.
+        ruled_out: Parts, as `parts_of` spells them, that are not to be named.
+    """
+
+    def __init__(self, rolls: dict[float, float], ruled_out: Collection[str] = ()) -> None:
+        self._rolls = rolls
+        self._is_ruled_out = np.zeros(len(LABELS), bool)
+        if ruled_out:
+            self._is_ruled_out[:] = [not parts.isdisjoint(ruled_out) for parts in _PARTS]
+        self._families: list[_Healthy | _BladeFamily | _OtherFamily | _ServoFamily] = []
+
+    def add(self, case: Case) -> float:
+        """Weigh the explanations of one case, and give the best one's log odds."""
+        families: list[_Healthy | _BladeFamily | _OtherFamily | _ServoFamily] = [_OtherFamily(case)]
+        families += [_BladeFamily(case, roll, chance) for roll, chance in self._rolls.items()]
+        if case.onset == 0:
+            families += [_Healthy(case), _ServoFamily(case)]
+        self._families += families
+        return max(float(family.log_odds.max()) for family in families)
+
+    def conclude(self) -> tuple[np.ndarray, Candidate]:
+        """The log odds of `LABELS` against `normal`, and the best label's best explanation."""
+        odds = np.concatenate([family.log_odds for family in self._families])
+        labels = np.concatenate([family.labels for family in self._families])
+        largest = np.full(len(LABELS), _IMPOSSIBLE)
+        np.maximum.at(largest, labels, odds)
+        sums = np.bincount(labels, np.exp(odds - largest[labels]), len(LABELS))
+        by_label = largest + np.log(np.maximum(sums, 1.0))
+        by_label[self._is_ruled_out] = _IMPOSSIBLE
+
+        index = int(np.where(labels == by_label.argmax(), odds, -np.inf).argmax())
+        for family in self._families:
+            if index < len(family.labels):
+                break
+            index -= len(family.labels)
+        return by_label - by_label[0], family.candidate(index)

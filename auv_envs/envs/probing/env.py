@@ -20,8 +20,8 @@ from auv_envs.envs.stepping import compile_rules
 from auv_envs.envs.task import Task
 from auv_envs.envs.variety import HARD_SEA, HARD_SETPOINTS, Variety, hard_faults
 from auv_envs.errors import InputError
-from auv_envs.estimation.momentum_regression import make_model
-from auv_envs.estimation.signature_filter import blank_evidence
+from auv_envs.estimation.balance_model import make_model
+from auv_envs.estimation.signature_filter import blank_filter
 from auv_envs.vehicle.description import DT
 from auv_envs.vehicle.faults import CLASSES, Fault
 from auv_envs.vehicle.labels import BUOYANCY_LOSS
@@ -101,11 +101,8 @@ class ProbingTask(Transit):
         super().fill_settings(settings)
         c = self.vehicle.record
         model = make_model(self.vehicle)
-        evidence = blank_evidence(model)
-        evidence.changes = model.noise
-        evidence.changes_weight = _KNOWN_NOISE
         settings["model"] = model
-        settings["evidence"] = evidence
+        settings["filter"] = blank_filter(model, noise=1.0, noise_blocks=_KNOWN_NOISE)
         settings["heel"] = math.asin(c.Kprop / (c.zg * c.weight))
 
     @staticmethod

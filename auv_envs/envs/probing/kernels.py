@@ -20,9 +20,9 @@ from auv_envs.envs.probing.transit import (
 )
 from auv_envs.envs.readings import squash
 from auv_envs.envs.stepping import episode_dtype
+from auv_envs.estimation.balance_model import MODEL, PER_BLADE
 from auv_envs.estimation.bayes_factors import weigh_simple
-from auv_envs.estimation.momentum_regression import MODEL, PER_BLADE
-from auv_envs.estimation.signature_filter import EVIDENCE, WINDOW, take_row
+from auv_envs.estimation.signature_filter import FILTER, ONSET, take_row
 from auv_envs.vehicle.autopilot import track_errors
 from auv_envs.vehicle.columns import DELTA, ROLL, SERVOS, P
 from auv_envs.vehicle.description import BLADES, DT
@@ -55,8 +55,8 @@ SETTINGS = np.dtype(
         *PROBING_SETTINGS,
         ("model", MODEL),
         ("heel", "f8"),  # of the nominal vehicle
-        ("evidence", EVIDENCE),  # at the start of an episode
-        ("window", WINDOW),
+        ("filter", FILTER),  # at the start of an episode
+        ("onset", ONSET),
     ],
     align=True,
 )
@@ -65,8 +65,8 @@ EPISODE = episode_dtype(
         ("answer", "i8"),
         ("last_action", "i8"),
         ("chances", "f8", ANSWERS),
-        ("evidence", EVIDENCE),
-        ("windows", WINDOW, (1,)),
+        ("filter", FILTER),
+        ("onsets", ONSET, (1,)),
     ]
 )
 INFO = np.dtype(INFO_FIELDS)
@@ -86,8 +86,8 @@ def restart(episode: Record, settings: Record, observation: np.ndarray, info: Re
     heading = uniform(sim.scenario_stream, -math.pi, math.pi)
     sim.mission = settings.mission
     launch(sim, c, settings.sea, heading)
-    episode.evidence = settings.evidence
-    episode.windows[0] = settings.window
+    episode.filter = settings.filter
+    episode.onsets[0] = settings.onset
     _take_row(episode, settings)
     _observe(episode, settings, observation)
     fill_info(sim, episode.answer, info)
@@ -140,7 +140,7 @@ def _class_of(tail: Record) -> int:
 def _take_row(episode: Record, settings: Record) -> None:
     sim = episode.sim
     track_errors(sim, settings.model.vehicle)
-    take_row(episode.evidence, episode.windows, settings.model, sim.row, sim.steps * DT)
+    take_row(episode.filter, episode.onsets, settings.model, sim.row, sim.steps * DT)
 
 
 @inlined
@@ -148,7 +148,7 @@ def _observe(episode: Record, settings: Record, observation: np.ndarray) -> None
     sim = episode.sim
     _observe_chances(episode, observation)
     for blade in range(BLADES):
-        information = episode.windows[0].products[PER_BLADE * blade, PER_BLADE * blade]
+        information = episode.onsets[0].information[PER_BLADE * blade, PER_BLADE * blade]
         observation[_TESTED + blade] = squash(math.sqrt(information), 10.0)
         observation[_SERVOS + blade] = squash(sim.row[DELTA + blade], PROBE)
     observation[_DEPTH_ERROR] = squash(sim.errors[0], 0.2)
@@ -168,7 +168,7 @@ def _observe_chances(episode: Record, observation: np.ndarray) -> None:
         chances[answer] = 0.0
         if answer > 0 and episode.sim.steps > 0:
             kind, blade = divmod(answer - 1, BLADES)
-            chances[answer] = weigh_simple(episode.windows[0].products, blade, LOSS + kind)
+            chances[answer] = weigh_simple(episode.onsets[0].information, blade, LOSS + kind)
             best = max(best, chances[answer])
     total = 0.0
     for answer in range(ANSWERS):

@@ -1,0 +1,230 @@
+"""Judging stretches of one vehicle's logs, with all that is known of it so far."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from auv_envs.diagnosis.verdicts import Finding
+from auv_envs.estimation.log_physics import LogPhysics
+from auv_envs.estimation.parameters import INDEX, vector_of
+from auv_envs.estimation.reconstruction import GAP
+from auv_envs.estimation.stretch_regression import Prior
+from auv_envs.vehicle.columns import LOGGED, P, U
+from auv_envs.vehicle.labels import NORMAL
+from classifiers.model_based.analysis import MISFIT_LIMIT, Analysis, analyse
+from classifiers.model_based.conventions import AXES_CONVENTIONS
+from classifiers.model_based.explanations import RIVALS
+from classifiers.model_based.findings import findings_of, misfit_of, rival_reason
+from classifiers.model_based.posterior import (
+    KNOWN_ROLL,
+    LABELS,
+    ROUGH_ROLL,
+    labels_with_faults,
+    labels_with_parts,
+    parts_of,
+)
+
+CONFIDENT = 0.8
+_MOST_HELD_SHARE = 0.5  # of the velocity's rows that repeat the last, if it is to be the flow
+_MOST_GAP_SECONDS = 1.5  # that a measured flow may lack, before a modelled one is tried
+_MOST_FLOW_NOISE = 9.0  # times the healthy variance, likewise
+_CONVENTION_SECONDS = 30.0  # of a log, on which other axes are tried
+# How much a part that was named may still change.
+_NAMED_BLADE_SPREADS = {"loss": 0.5, "offset": 0.15, "detached": 0.5}
+_NAMED_SPREAD_SHARE = 0.5  # of any other change
+
+
+@dataclass(frozen=True, eq=False)
+class Flow:
+    """One way to get the flow past the hull, measured or modelled, and the healthy prior for it."""
+
+    physics: LogPhysics
+    prior: Prior
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """An analysis of the rows from `first_row` on, and what may be said of it.
+
+    Args:
+        analysis: The weighing.
+        first_row: In the log.
+        misfit: Why the best explanation does not fit, if it does not.
+        is_roll_known: Whether the vehicle file has the roll that one blade gives.
+    """
+
+    analysis: Analysis
+    first_row: int
+    misfit: str | None
+    is_roll_known: bool
+
+    @property
+    def label(self) -> str:
+        return self.analysis.best.label
+
+    @property
+    def chance(self) -> float:
+        """That the label's faults are there, with or without another."""
+        return float(self.analysis.chances[labels_with_faults(self.label)].sum())
+
+    @property
+    def parts(self) -> frozenset[str]:
+        return parts_of(self.label)
+
+    @property
+    def part_chance(self) -> float:
+        """That the label's parts are faulty, whatever the kind of fault."""
+        return float(self.analysis.chances[labels_with_parts(self.label)].sum())
+
+    @property
+    def onset_row(self) -> int:
+        return self.first_row + self.analysis.onset_row
+
+    @property
+    def names_part(self) -> bool:
+        return self.label != NORMAL and self.label not in RIVALS
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        onset = self.onset_row * self.analysis.linear.physics.dt
+        return findings_of(self.analysis, onset, self.is_roll_known)
+
+    @property
+    def doubt(self) -> str:
+        """A sentence on the two most probable labels."""
+        others = np.where(labels_with_faults(self.label), -np.inf, self.analysis.log_odds)
+        runner_up = LABELS[others.argmax()]
+        return f"the motion cannot tell {self.label} from {runner_up}"
+
+    @property
+    def reason(self) -> str | None:
+        """Why the label cannot be given, if it cannot."""
+        if self.misfit is not None:
+            return self.misfit
+        if self.part_chance < CONFIDENT:
+            return self.doubt
+        return rival_reason(self.analysis)
+
+
+@dataclass(frozen=True, eq=False)
+class Analyst:
+    """Judges stretches of log.
+
+    Args:
+        flows: The measured flow, if the logs have one, and then the modelled flow.
+        is_roll_known: False for a vehicle that was identified from its logs.
+        misfit_limit: In standard deviations.
+        named: The parts that are already known to be faulty, and are not named again.
+    """
+
+    flows: tuple[Flow, ...]
+    is_roll_known: bool
+    misfit_limit: float = MISFIT_LIMIT
+    named: frozenset[str] = frozenset()
+
+    def judge(
+        self, rows: np.ndarray, first_row: int = 0, earlier: Judgement | None = None
+    ) -> Judgement | None:
+        """Judge (steps, `LOGGED`) rows, or give None if too few of them are sound.
+
+        A measured flow shows the most. Where anything casts doubt on its sensor, the stretch is
+        judged again without trusting that sensor.
+
+        Args:
+            rows: The stretch.
+            first_row: Where it begins in the log.
+            earlier: A judgement of rows just before, whose healthy parameters make a good start.
+        """
+        modelled = self.flows[-1]
+        if len(self.flows) == 1 or _is_held(rows[:, U:P]):
+            return self._judge_with(modelled, rows, first_row, earlier)
+        first = self._judge_with(self.flows[0], rows, first_row, earlier)
+        if first is not None and not _doubts_flow(first):
+            return first
+        second = self._judge_with(modelled, rows, first_row, earlier)
+        if first is None or (second is not None and second.misfit is None):
+            return second
+        return first if first.reason or not first.findings else second
+
+    def _judge_with(
+        self, flow: Flow, rows: np.ndarray, first_row: int, earlier: Judgement | None
+    ) -> Judgement | None:
+        guess = None
+        if earlier and earlier.analysis.prior is flow.prior and earlier.misfit is None:
+            guess = earlier.analysis.steady
+        rolls = KNOWN_ROLL if self.is_roll_known else ROUGH_ROLL
+        analysis = analyse(flow.physics, flow.prior, rows, rolls, self.named, guess)
+        if analysis is None:
+            return None
+        misfit = misfit_of(analysis, self.misfit_limit)
+        return Judgement(analysis, first_row, misfit, self.is_roll_known)
+
+    def other_axes(self, rows: np.ndarray) -> str | None:
+        """The reason to give if these rows are a healthy vehicle's in other axes or units."""
+        flow = self.flows[0]
+        rows = rows[: round(_CONVENTION_SECONDS / flow.physics.dt)]
+        for reason, factors in {None: np.ones(len(LOGGED)), **AXES_CONVENTIONS}.items():
+            judgement = self._judge_with(flow, rows * factors, 0, None)
+            if judgement is not None and judgement.label == NORMAL and judgement.reason is None:
+                return reason
+        return None
+
+    def knowing(self, judgement: Judgement) -> "Analyst":
+        """The analyst for the rest of a log in which that judgement named a part."""
+        best = judgement.analysis.best
+        flows = self.flows
+        if best.explanation is not None and best.explanation.channels:
+            flows = _without(flows, best.explanation.channels)
+        else:
+            spread = _NAMED_SPREAD_SHARE * np.abs(best.change)
+            for finding in judgement.findings:
+                if finding.blade is not None:
+                    spread += _blade_spreads(finding.blade, self.is_roll_known)
+            flows = tuple(_with_fault(flow, best.change, spread) for flow in flows)
+        return replace(self, flows=flows, named=self.named | judgement.parts)
+
+
+def _is_held(velocity: np.ndarray) -> bool:
+    repeats = (velocity[1:] == velocity[:-1]).all(axis=1)
+    return bool(repeats.sum() > _MOST_HELD_SHARE * len(repeats))
+
+
+def _doubts_flow(judgement: Judgement) -> bool:
+    analysis = judgement.analysis
+    explanation = analysis.best.explanation
+    if judgement.misfit is not None or analysis.noise_level.max() > _MOST_FLOW_NOISE:
+        return True
+    if explanation is not None and (judgement.label in RIVALS or "u" in explanation.channels):
+        return True
+    gap_seconds = np.sum(analysis.linear.conditions == GAP) * analysis.linear.seconds
+    return bool(gap_seconds > _MOST_GAP_SECONDS) and not judgement.names_part
+
+
+def _blade_spreads(blade: int, is_roll_known: bool) -> np.ndarray:
+    spreads = {f"blade {blade} {name}": own for name, own in _NAMED_BLADE_SPREADS.items()}
+    if not is_roll_known:
+        spreads |= {f"{name} roll": own for name, own in spreads.items()}
+    return vector_of(spreads)
+
+
+def _with_fault(flow: Flow, change: np.ndarray, spread: np.ndarray) -> Flow:
+    prior = flow.prior
+    usual, wide = np.hypot([prior.spread, prior.wide_spread], spread)
+    wide[INDEX["first u"]] *= 3  # the vehicle may still be slowing down
+    return Flow(flow.physics, Prior(prior.mean + change, usual, wide, prior.noise))
+
+
+def _without(flows: tuple[Flow, ...], channels: tuple[str, ...]) -> tuple[Flow, ...]:
+    """The flows for a log in which those channels are no longer read."""
+    old = flows[0].physics.contents
+    pairs = zip(LOGGED, old.sensor_rates, strict=True)
+    rates = tuple(0.0 if name in channels else rate for name, rate in pairs)
+    contents = replace(old, sensor_rates=rates)
+    kept = []
+    for flow in flows:
+        if contents.measures_flow or not flow.physics.is_flow_measured:
+            physics = LogPhysics(flow.physics.vehicle, contents, flow.physics.is_flow_measured)
+            noise = np.maximum(flow.prior.noise, physics.default_noise())
+            kept.append(Flow(physics, replace(flow.prior, noise=noise)))
+    return tuple(kept)
