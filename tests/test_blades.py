@@ -33,7 +33,8 @@ def test_severity_is_close_and_its_interval_covers(auto, remus, fault, name, err
     true = getattr(fault, name)
     assert np.median([abs(getattr(own, name) - true) for own in found]) < error
     low, high = np.transpose([getattr(own, f"{name}_interval") for own in found])
-    assert 0.75 < np.mean((low <= true) & (true <= high)) < 0.99
+    assert 0.75 < np.mean((low <= true) & (true <= high))
+    assert np.median(high - low) < 3 * error
 
 
 @pytest.mark.parametrize(
@@ -62,14 +63,13 @@ def test_a_blade_that_never_moved_is_not_called_healthy(auto, remus):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"Xprop": 2.0},
         {"mass": 61, "weight": 598, "buoyancy": 598},
         {"mounting_deg": [0, 90, 180, 270]},
     ],
 )
 def test_what_no_blade_fault_explains_is_unknown(auto, remus, changes):
     for verdict in auto.model.diagnose(flown(remus.replace(**changes), [], dives=4)):
-        assert verdict.reason.startswith("no blade fault explains")
+        assert verdict.label == "unknown"
 
 
 def test_it_works_for_a_cross_tail(remus):

@@ -29,7 +29,7 @@ from auv_envs.estimation.parameters import AFFINE, CURRENT, PARAMETERS, SCALES, 
 from auv_envs.estimation.reconstruction import READINGS, SOUND
 from auv_envs.estimation.sensor_errors import AFFINE_ERRORS, SENSOR_CHANNELS
 from auv_envs.vehicle.columns import DELTA, PITCH, ROLL, RPM, YAW, P, U
-from auv_envs.vehicle.dynamics import horizontal_to_body, wrap
+from auv_envs.vehicle.dynamics import horizontal_to_body
 
 FORCES = slice(SURGING, AXES)
 _FLOW = slice(U, P)
@@ -229,7 +229,7 @@ def _filled(readings: np.ndarray) -> np.ndarray:
     blocks = np.where(is_known, np.arange(len(readings))[:, None], is_known.argmax(axis=0))
     filled = readings[np.maximum.accumulate(blocks), np.arange(READINGS)]
     filled[np.isnan(filled)] = 0  # a channel without any reading
-    filled[1:, YAW] = filled[0, YAW] + np.cumsum(wrap(np.diff(filled[:, YAW])))
+    filled[:, YAW] = np.unwrap(filled[:, YAW])
     return np.asarray(filled)
 
 

@@ -52,8 +52,8 @@ SPREADS = {
     "Xprop": 0.02,  # drag stands for most of it
     "xg": 0.2 * DEGREE,
     "yg": 0.2 * DEGREE,
-    **{f"blade {blade} loss": 0.03 for blade in BLADE_NUMBERS},
-    **{f"blade {blade} offset": 0.15 * DEGREE for blade in BLADE_NUMBERS},
+    **{f"blade {blade} loss": 0.02 for blade in BLADE_NUMBERS},
+    **{f"blade {blade} offset": 0.08 * DEGREE for blade in BLADE_NUMBERS},
     **dict.fromkeys(FIRST_FLOW, 0.1),
     **dict.fromkeys(("roll bias", "pitch bias", *TURNS), 0.05 * DEGREE),
     **dict.fromkeys(("p bias", "q bias", "r bias"), 0.01 * DEGREE),

@@ -40,15 +40,18 @@ _STATE = np.dtype(
 
 
 class Screen:
-    """Follows a log's balances in constant memory."""
+    """Follows a log's balances in constant memory. Call `expect` before `run`."""
 
-    def __init__(self) -> None:
+    def __init__(self, physics: LogPhysics) -> None:
+        self._physics = physics
         self._state = np.zeros(1, _STATE)
         self._state["variances"] = 1.0
 
     def expect(self, physics: LogPhysics, parameters: np.ndarray, noise: np.ndarray) -> None:
         """From now on, compare the log with a vehicle that has these parameters and this noise."""
-        self.physics = physics
+        if physics is not self._physics:
+            self._state["reader"] = np.zeros(1, READER)
+        self._physics = physics
         self._records = physics.records(parameters)
         scale = np.ones((_SETTLING_BLOCKS, BALANCES))
         activity = np.full(_SETTLING_BLOCKS, _USUAL_ACTIVITY)
@@ -80,7 +83,7 @@ class Screen:
             records.model,
             rows,
             first,
-            self.physics.block_rows,
+            self._physics.block_rows,
             records.lookahead,
             stops,
             conditions,

@@ -20,6 +20,7 @@ from auv_envs.estimation.parameters import BLADE_NUMBERS, DEGREE, INDEX, PARAMET
 from auv_envs.estimation.reconstruction import SOUND
 from auv_envs.estimation.stretch_regression import Prior, StretchRegression
 from auv_envs.vehicle.labels import NORMAL
+from classifiers.model_based.explanations import RIVALS
 from classifiers.model_based.posterior import (
     CAN_CHANGE,
     LATE_ONSET_ODDS,
@@ -188,6 +189,8 @@ def _weigh(linear: Linearisation, prior: Prior, point: _Point, posterior: Poster
     left = [_sums(residuals, span) * np.sqrt(excess) for span in spans]
     worst = np.max([np.abs(sums).max(axis=0) for sums in left], axis=0)
     strength = np.abs(_sums(signal, spans[-1])).max(axis=0) * np.sqrt(excess)
+    if best.label in RIVALS:  # which claim to know the cause exactly, or nothing of it
+        strength[:] = 0
     misfits = worst - _OWN_TOLERANCE * strength - _SHARED_TOLERANCE * strength.max()
     excess = np.maximum(np.mean(left[1] ** 2, axis=0) / _USUAL_EXCESS, 1.0)
     from_start = likelier.information

@@ -44,6 +44,14 @@ class Flow:
 
 
 @dataclass(frozen=True, eq=False)
+class Guess:
+    """The healthy parameters that were last found under a prior, from which to start again."""
+
+    prior: Prior
+    steady: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Judgement:
     """An analysis of the rows from `first_row` on, and what may be said of it.
 
@@ -82,8 +90,19 @@ class Judgement:
         return self.first_row + self.analysis.onset_row
 
     @property
+    def gap_seconds(self) -> float:
+        linear = self.analysis.linear
+        return float(np.sum(linear.conditions == GAP) * linear.seconds)
+
+    @property
     def names_part(self) -> bool:
         return self.label != NORMAL and self.label not in RIVALS
+
+    @property
+    def may_be_convention(self) -> bool:
+        """Other axes or units hold for a whole log, and never look like a blade that fits."""
+        is_blade = self.names_part and self.analysis.best.explanation is None
+        return self.first_row == 0 and (self.misfit is not None or not is_blade)
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
@@ -124,7 +143,7 @@ class Analyst:
     named: frozenset[str] = frozenset()
 
     def judge(
-        self, rows: np.ndarray, first_row: int = 0, earlier: Judgement | None = None
+        self, rows: np.ndarray, first_row: int = 0, guess: Guess | None = None
     ) -> Judgement | None:
         """Judge (steps, `LOGGED`) rows, or give None if too few of them are sound.
 
@@ -134,27 +153,31 @@ class Analyst:
         Args:
             rows: The stretch.
             first_row: Where it begins in the log.
-            earlier: A judgement of rows just before, whose healthy parameters make a good start.
+            guess: From a judgement of the rows just before.
         """
         modelled = self.flows[-1]
         if len(self.flows) == 1 or _is_held(rows[:, U:P]):
-            return self._judge_with(modelled, rows, first_row, earlier)
-        first = self._judge_with(self.flows[0], rows, first_row, earlier)
+            return self._judge_with(modelled, rows, first_row, guess)
+        first = self._judge_with(self.flows[0], rows, first_row, guess)
         if first is not None and not _doubts_flow(first):
             return first
-        second = self._judge_with(modelled, rows, first_row, earlier)
-        if first is None or (second is not None and second.misfit is None):
-            return second
-        return first if first.reason or not first.findings else second
+        second = self._judge_with(modelled, rows, first_row, guess)
+        if first is None or second is None:
+            return first or second
+        adds_nothing = (
+            second.label == first.label
+            and first.gap_seconds <= second.gap_seconds + _MOST_GAP_SECONDS
+        )
+        if first.misfit is None:
+            return first if adds_nothing else second
+        return first if second.misfit is not None else second
 
     def _judge_with(
-        self, flow: Flow, rows: np.ndarray, first_row: int, earlier: Judgement | None
+        self, flow: Flow, rows: np.ndarray, first_row: int, guess: Guess | None
     ) -> Judgement | None:
-        guess = None
-        if earlier and earlier.analysis.prior is flow.prior and earlier.misfit is None:
-            guess = earlier.analysis.steady
+        start = guess.steady if guess and guess.prior is flow.prior else None
         rolls = KNOWN_ROLL if self.is_roll_known else ROUGH_ROLL
-        analysis = analyse(flow.physics, flow.prior, rows, rolls, self.named, guess)
+        analysis = analyse(flow.physics, flow.prior, rows, rolls, self.named, start)
         if analysis is None:
             return None
         misfit = misfit_of(analysis, self.misfit_limit)
@@ -164,11 +187,15 @@ class Analyst:
         """The reason to give if these rows are a healthy vehicle's in other axes or units."""
         flow = self.flows[0]
         rows = rows[: round(_CONVENTION_SECONDS / flow.physics.dt)]
-        for reason, factors in {None: np.ones(len(LOGGED)), **AXES_CONVENTIONS}.items():
-            judgement = self._judge_with(flow, rows * factors, 0, None)
-            if judgement is not None and judgement.label == NORMAL and judgement.reason is None:
-                return reason
-        return None
+
+        def is_healthy(values: np.ndarray) -> bool:
+            judgement = self._judge_with(flow, values, 0, None)
+            return judgement is not None and judgement.label == NORMAL and not judgement.reason
+
+        if is_healthy(rows):
+            return None
+        fitting = (why for why, factors in AXES_CONVENTIONS.items() if is_healthy(rows * factors))
+        return next(fitting, None)
 
     def knowing(self, judgement: Judgement) -> "Analyst":
         """The analyst for the rest of a log in which that judgement named a part."""
@@ -197,8 +224,7 @@ def _doubts_flow(judgement: Judgement) -> bool:
         return True
     if explanation is not None and (judgement.label in RIVALS or "u" in explanation.channels):
         return True
-    gap_seconds = np.sum(analysis.linear.conditions == GAP) * analysis.linear.seconds
-    return bool(gap_seconds > _MOST_GAP_SECONDS) and not judgement.names_part
+    return judgement.gap_seconds > _MOST_GAP_SECONDS and not judgement.names_part
 
 
 def _blade_spreads(blade: int, is_roll_known: bool) -> np.ndarray:

@@ -14,9 +14,10 @@ from auv_envs.vehicle.columns import LOGGED, SERVOS
 
 _ODDS_PER_COLUMN = 0.05  # of each servo column that is reversed or out of place
 _LEAST_ODDS = 1e-4  # as one mistake can change all four
+_TURNED_ODDS = 1e-3
 
 # For each blade, the servo column that it follows, negative if reversed.
-SERVO_ARRANGEMENTS = [
+_ARRANGEMENTS = [
     tuple(sign * servo for sign, servo in zip(signs, order, strict=True))
     for order in itertools.permutations(BLADE_NUMBERS)
     for signs in itertools.product((1, -1), repeat=len(order))
@@ -35,14 +36,32 @@ def _servo_change(arrangement: tuple[int, ...]) -> np.ndarray:
     return vector_of(values)
 
 
-SERVO_CHANGES = np.array([_servo_change(arrangement) for arrangement in SERVO_ARRANGEMENTS])
-_changed = (np.array(SERVO_ARRANGEMENTS) != BLADE_NUMBERS).sum(axis=1)
+def _turned_tail(step: int) -> np.ndarray:
+    """Blades that sit halfway to their neighbours, as a cross tail's do against an X tail's."""
+    share = math.sqrt(0.5)
+    values = {}
+    for servo in BLADE_NUMBERS:
+        neighbour = (servo + step - 1) % len(BLADE_NUMBERS) + 1
+        values[f"blade {servo} loss"] = 1 - share
+        values[f"blade {neighbour} follows servo {servo}"] = share
+    return vector_of(values)
+
+
+SERVO_CHANGES = np.array([*map(_servo_change, _ARRANGEMENTS), _turned_tail(1), _turned_tail(-1)])
+_changed = (np.array(_ARRANGEMENTS) != BLADE_NUMBERS).sum(axis=1)
 # The last term settles ties, as between blades that move in exact pairs, for the simpler story.
-SERVO_LOG_ODDS = np.log(np.maximum(_ODDS_PER_COLUMN**_changed, _LEAST_ODDS) / _changed**3 / 4)
+_odds = np.maximum(_ODDS_PER_COLUMN**_changed, _LEAST_ODDS) / _changed**3 / 4
+SERVO_LOG_ODDS = np.log([*_odds, _TURNED_ODDS, _TURNED_ODDS])
 
 
-def servo_reason(arrangement: tuple[int, ...]) -> str:
-    """Say how the servo columns seem to be arranged, and what mends it."""
+def servo_reason(index: int) -> str:
+    """Say how the blades are arranged in that row of `SERVO_CHANGES`, and what mends it."""
+    if index >= len(_ARRANGEMENTS):
+        return (
+            "the motion is a healthy vehicle's if its tail is turned by 45° against the run's; "
+            "train with the vehicle's own `mounting_deg`"
+        )
+    arrangement = _ARRANGEMENTS[index]
     reversed_columns = []
     moves = []
     for blade, servo in zip(BLADE_NUMBERS, arrangement, strict=True):

@@ -43,7 +43,7 @@ class PartDetector(PartModel, Detector):
             twin = fit_twin(list(X), layout_of(self.schema_))
             text = json.dumps(twin.vehicle.to_dict())
             self.arrays_["twin"] = np.frombuffer(text.encode(), np.uint8).copy()
-        if not self._calibrate(X, groups):
+        if not self._learn_healthy(X, groups):
             raise InputError("no stretch of these logs moves as the vehicle's physics allows")
 
     def _vehicle(self) -> tuple[Vehicle, bool]:

@@ -29,7 +29,7 @@ class BladeDiagnoser(PartModel, Diagnoser):
             raise InputError("this needs X-rudder logs labelled normal, loss-1, offset-1 and so on")
         if examples.is_healthy.any():
             healthy = examples.take(examples.is_healthy)
-            self._calibrate(healthy.X, healthy.groups)
+            self._learn_healthy(healthy.X, healthy.groups)
 
     def _probabilities(self, X: Collection) -> np.ndarray:
         classes = self.classes_.tolist()

@@ -9,7 +9,7 @@ from auv_envs.diagnosis.verdicts import UNKNOWN, Alarm, Verdict
 from auv_envs.estimation.screen import Screen
 from auv_envs.vehicle.columns import LOGGED
 from auv_envs.vehicle.labels import NORMAL
-from classifiers.model_based.analyst import CONFIDENT, Analyst, Judgement
+from classifiers.model_based.analyst import CONFIDENT, Analyst, Guess, Judgement
 from classifiers.model_based.summary import Summary, channels_of
 
 LOOK_SECONDS = 90.0  # of the latest rows, that one look weighs
@@ -26,6 +26,32 @@ _PAUSE_GROWTH = 1.7
 # A fault that has shown is named once its label is this probable; the bar falls with the wait.
 _REQUIRED_PROBABILITY = {0.0: 0.9995, 0.5: 0.998, 4.0: 0.98, 12.0: CONFIDENT}  # by seconds
 _PATIENCE_SECONDS = 20.0  # after which an alarm is raised without a name
+_ROWS_AT_ONCE = 8192
+
+
+class _RecentRows:
+    """At least the last `kept` rows of a log, with the channels of `LOGGED`."""
+
+    def __init__(self, columns: list[int | None], kept: int) -> None:
+        self._channels = [channel for channel, at in enumerate(columns) if at is not None]
+        self._columns = [at for at in columns if at is not None]
+        self._absent = [channel for channel, at in enumerate(columns) if at is None]
+        self._kept = kept
+        self._rows = np.empty((kept + 2 * _ROWS_AT_ONCE, len(LOGGED)))
+        self.first = 0  # the row of the log that is the first here
+        self.end = 0
+
+    def append(self, rows: np.ndarray) -> None:
+        if self.end - self.first + len(rows) > len(self._rows):
+            self._rows[: self._kept] = self.between(self.end - self._kept, self.end)
+            self.first = self.end - self._kept
+        new = self.between(self.end, self.end + len(rows))
+        new[:, self._channels] = rows[:, self._columns]
+        new[:, self._absent] = np.nan
+        self.end += len(rows)
+
+    def between(self, first: int, end: int) -> np.ndarray:
+        return self._rows[first - self.first : end - self.first]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,17 +83,15 @@ class PartFollower:
         looks: bool = True,
     ) -> None:
         self._analyst = analyst
-        self._columns = columns
         self._limit = limit
         self._summary = summary
         self._looks = looks
         physics = analyst.flows[0].physics
         self._rate = physics.contents.rate
         self._block_rows = physics.block_rows
-        self._rows = np.empty((0, len(LOGGED)))
-        self._dropped = 0  # rows before those that are kept
+        self._recent = _RecentRows(columns, self._rows_in(REVIEW_SECONDS + LOOK_SECONDS))
         self._screened = 0
-        self._screen = Screen()
+        self._screen = Screen(physics)
         self._episode: _Episode | None = None
         self._has_objected = False
         self._restart(0)
@@ -78,7 +102,7 @@ class PartFollower:
     def _restart(self, row: int) -> None:
         """Judge the log afresh from this row on."""
         self._since = row
-        self._latest: Judgement | None = None
+        self._guess: Guess | None = None
         self._shown: int | None = None  # the row at which something wrong first showed
         self._pause = _LEAST_PAUSE
         self._looked = row
@@ -88,39 +112,35 @@ class PartFollower:
 
     def take(self, times: np.ndarray, rows: np.ndarray) -> list[Alarm]:
         """Follow on with even (steps, channels) rows."""
-        self._append(rows)
         alarms = []
-        end = self._dropped + len(self._rows)
-        while (blocks := (end - self._screen.lookahead - self._screened) // self._block_rows) > 0:
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            self._recent.append(rows[first : first + _ROWS_AT_ONCE])
+            alarms += self._screen_new_rows()
+        return alarms
+
+    def _screen_new_rows(self) -> list[Alarm]:
+        alarms = []
+        recent, screen = self._recent, self._screen
+        while (blocks := (recent.end - screen.lookahead - self._screened) // self._block_rows) > 0:
             may_look = self._looks and self._screened >= self._ready
             if self._looks:
                 stop = self._due if may_look else self._ready
                 blocks = min(blocks, max(math.ceil((stop - self._screened) / self._block_rows), 1))
-            first = self._screened - self._dropped
-            conditions, stands_out = self._screen.run(self._rows, first, blocks, may_look)
+            rows = recent.between(recent.first, recent.end)
+            conditions, stands_out = screen.run(
+                rows, self._screened - recent.first, blocks, may_look
+            )
             self._summary.add_conditions(conditions, self._screened, self._block_rows)
             self._screened += len(conditions) * self._block_rows
             if self._looks and (stands_out or self._screened >= self._due):
-                alarms += self._look(self._screened + self._screen.lookahead)
+                alarms += self._look(self._screened + screen.lookahead)
         return alarms
-
-    def _append(self, rows: np.ndarray) -> None:
-        first_kept = max(self._screened - self._rows_in(REVIEW_SECONDS + LOOK_SECONDS), 0)
-        kept = self._rows[first_kept - self._dropped :]
-        self._rows = np.empty((len(kept) + len(rows), len(LOGGED)))
-        self._rows[: len(kept)] = kept
-        for channel, column in enumerate(self._columns):
-            self._rows[len(kept) :, channel] = np.nan if column is None else rows[:, column]
-        self._dropped = first_kept
-
-    def _stretch(self, first: int, end: int) -> np.ndarray:
-        return self._rows[first - self._dropped : end - self._dropped]
 
     def _look(self, end: int) -> list[Alarm]:
         if self._episode and end >= self._episode.first_row + self._rows_in(REVIEW_SECONDS):
             self._review(end)
         first = max(self._since, end - self._rows_in(LOOK_SECONDS))
-        judgement = self._analyst.judge(self._stretch(first, end), first, self._latest)
+        judgement = self._analyst.judge(self._recent.between(first, end), first, self._guess)
         self._summary.add_look(judgement, end)
         is_wrong = judgement is not None and self._is_wrong(judgement)
         if not is_wrong:
@@ -132,7 +152,8 @@ class PartFollower:
         self._schedule(end, waited)
         if judgement is None:
             return []
-        self._latest = judgement
+        if judgement.misfit is None:
+            self._guess = Guess(judgement.analysis.prior, judgement.analysis.steady)
         if not is_wrong:
             self._expect(judgement)
         elif self._can_name(judgement, waited):
@@ -180,7 +201,7 @@ class PartFollower:
         self._screen.expect(analysis.linear.physics, parameters, noise)
 
     def _name(self, judgement: Judgement, end: int) -> list[Alarm]:
-        if judgement.findings[0].blade is None and (reason := self._other_axes(judgement, end)):
+        if reason := self._other_axes(judgement, end):
             return self._object(judgement, end, reason)
         if self._episode is not None and judgement.onset_row <= self._since:
             self._episode = replace(self._episode, named=(*self._episode.named, judgement))
@@ -204,10 +225,9 @@ class PartFollower:
         ]
 
     def _other_axes(self, judgement: Judgement, end: int) -> str | None:
-        """A convention holds for a whole log, so it is only sought from the log's first row."""
-        if judgement.first_row > 0:
+        if not judgement.may_be_convention:
             return None
-        return self._analyst.other_axes(self._stretch(0, end))
+        return self._analyst.other_axes(self._recent.between(0, end))
 
     def _object(self, judgement: Judgement, end: int, reason: str | None = None) -> list[Alarm]:
         """One alarm for as long as something is wrong that cannot be named."""
@@ -224,7 +244,7 @@ class PartFollower:
         assert self._episode is not None
         episode, self._episode = self._episode, None
         first = episode.first_row
-        review = episode.analyst.judge(self._stretch(first, end), first)
+        review = episode.analyst.judge(self._recent.between(first, end), first)
         named_parts = frozenset().union(*(own.parts for own in episode.named))
         if review is None:
             settled = episode.named
@@ -240,20 +260,19 @@ class PartFollower:
 
     def finish(self) -> list[Alarm]:
         """Judge what is left at the end of the log."""
-        end = self._dropped + len(self._rows)
+        end = self._recent.end
         self._summary.rows = end
         if self._episode is not None:
             self._review(end)
             return []
         first = max(self._since, end - self._rows_in(REVIEW_SECONDS))
-        judgement = self._analyst.judge(self._stretch(first, end), first)
+        judgement = self._analyst.judge(self._recent.between(first, end), first)
         self._summary.add_look(judgement, end)
         if judgement is None:
             return []
         is_wrong = self._is_wrong(judgement)
         reason = judgement.reason
-        is_blade = judgement.names_part and judgement.findings[0].blade is not None
-        if is_wrong and (reason or not is_blade):
+        if is_wrong:
             reason = self._other_axes(judgement, end) or reason
         if reason is None:
             self._summary.add_result(judgement)

@@ -99,7 +99,7 @@ class PartModel(Model):
             return AlarmLimit.from_array(self.arrays_["alarm_limit"]).limit
         return least_limit(self.false_alarms_per_hour)
 
-    def _calibrate(self, healthy: Collection, groups: np.ndarray) -> bool:
+    def _learn_healthy(self, healthy: Collection, groups: np.ndarray) -> bool:
         """Learn from healthy logs, and say whether any of them could be judged."""
         assert self.schema_ is not None
         columns = columns_of(self.schema_)

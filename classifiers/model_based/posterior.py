@@ -24,7 +24,7 @@ from auv_envs.estimation.parameters import DEGREE, EXTRA_ROLL, INDEX, PARAMETERS
 from auv_envs.estimation.stretch_regression import StretchRegression
 from auv_envs.vehicle.faults import KINDS, LOSS, OFFSET
 from auv_envs.vehicle.labels import NORMAL, blade_label, parse_blade_label
-from classifiers.model_based.conventions import SERVO_ARRANGEMENTS, SERVO_CHANGES, SERVO_LOG_ODDS
+from classifiers.model_based.conventions import SERVO_CHANGES, SERVO_LOG_ODDS
 from classifiers.model_based.explanations import EXPLANATIONS, OTHER_SERVOS, Explanation
 
 SECOND_FAULT_ODDS = 0.02  # of a second faulty blade, against its absence
@@ -42,7 +42,7 @@ ROUGH_ROLL = {0.3: 0.05, 0.45: 0.1, 0.67: 0.2, 1.0: 0.3, 1.5: 0.2, 2.2: 0.1, 3.3
 _NONE = COMPONENTS
 _MEMBERS = np.vstack([np.column_stack([range(COMPONENTS), [_NONE] * COMPONENTS]), PAIRS])
 _MEMBER_LOG_ODDS = np.where(_MEMBERS[:, 1] == _NONE, 0.0, np.log(SECOND_FAULT_ODDS))
-_NAMES = [blade_label(KINDS[kind], blade + 1) for kind, blade in zip(KIND, BLADE, strict=True)]
+_NAMES = [blade_label(KINDS[kind], int(blade) + 1) for kind, blade in zip(KIND, BLADE, strict=True)]
 _PAIR_NAMES = [f"{_NAMES[i]}+{_NAMES[j]}" for i, j in PAIRS.tolist()]
 _OTHER_NAMES = [explanation.label for explanation in EXPLANATIONS]
 LABELS = list(dict.fromkeys([NORMAL, *_NAMES, *_PAIR_NAMES, *_OTHER_NAMES, OTHER_SERVOS]))
@@ -155,14 +155,14 @@ class Candidate:
         case: Its onset, and the healthy vehicle that it departs from.
         change: Its most probable change of the parameters.
         explanation: Where it is one of `EXPLANATIONS`.
-        arrangement: Where it is one of `SERVO_ARRANGEMENTS`.
+        arrangement: Its row, where it is one of `SERVO_CHANGES`.
     """
 
     label: str
     case: Case
     change: np.ndarray
     explanation: Explanation | None = None
-    arrangement: tuple[int, ...] | None = None
+    arrangement: int | None = None
 
 
 class _BladeFamily:
@@ -227,7 +227,7 @@ class _OtherFamily:
 
 
 class _ServoFamily:
-    """`SERVO_ARRANGEMENTS`, which hold for a whole log."""
+    """`SERVO_CHANGES`, which hold for a whole log."""
 
     def __init__(self, case: Case) -> None:
         self.case = case
@@ -240,8 +240,7 @@ class _ServoFamily:
         self.labels = np.full(len(scores), _LABEL_INDEX[OTHER_SERVOS])
 
     def candidate(self, index: int) -> Candidate:
-        arrangement = SERVO_ARRANGEMENTS[index]
-        return Candidate(OTHER_SERVOS, self.case, SERVO_CHANGES[index], None, arrangement)
+        return Candidate(OTHER_SERVOS, self.case, SERVO_CHANGES[index], None, index)
 
 
 class _Healthy:
@@ -281,6 +280,7 @@ class Posterior:
     def conclude(self) -> tuple[np.ndarray, Candidate]:
         """The log odds of `LABELS` against `normal`, and the best label's best explanation."""
         odds = np.concatenate([family.log_odds for family in self._families])
+        odds[np.isnan(odds)] = -np.inf  # where rounding made a curvature negative
         labels = np.concatenate([family.labels for family in self._families])
         largest = np.full(len(LABELS), _IMPOSSIBLE)
         np.maximum.at(largest, labels, odds)
