@@ -33,7 +33,7 @@ def test_severity_is_close_and_its_interval_covers(auto, remus, fault, name, err
     true = getattr(fault, name)
     assert np.median([abs(getattr(own, name) - true) for own in found]) < error
     low, high = np.transpose([getattr(own, f"{name}_interval") for own in found])
-    assert 0.75 < np.mean((low <= true) & (true <= high))
+    assert np.mean((low <= true) & (true <= high)) > 0.75
     assert np.median(high - low) < 3 * error
 
 
