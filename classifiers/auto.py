@@ -9,6 +9,7 @@ from auv_envs.data.cases import Collection
 from auv_envs.data.schema import is_normal
 from auv_envs.diagnosis.diagnoser import Diagnoser
 from auv_envs.diagnosis.examples import Examples
+from auv_envs.diagnosis.model import Model
 from auv_envs.diagnosis.online import OnlineDiagnoser
 from auv_envs.diagnosis.verdicts import UNKNOWN, Trace, Verdict
 from auv_envs.errors import InputError
@@ -27,6 +28,16 @@ from classifiers.interval_ridge.diagnoser import SeriesDiagnoser
 from classifiers.networks.bp import BP
 
 SERIES, BLADES, SAMPLES = range(3)  # as runs store them
+
+
+def _part_settings(whole: Model, parts: int) -> dict[str, Any]:
+    """The parameters of one of so many parts, which share the budget and the sensor checks."""
+    return {
+        "schema": whole.schema_,
+        "random_state": whole.random_state,
+        "false_alarms_per_hour": whole.false_alarms_per_hour / parts,
+        "check_sensors": False,
+    }
 
 
 @dataclass(kw_only=True, eq=False)
@@ -56,17 +67,8 @@ class Auto(Diagnoser):
     false_rejection: float = SeriesDiagnoser.false_rejection
     max_dives: int = SeriesDiagnoser.max_dives
 
-    def _settings(self, parts: int) -> dict[str, Any]:
-        """The parameters of one of so many parts, which share the budget."""
-        return {
-            "schema": self.schema_,
-            "random_state": self.random_state,
-            "false_alarms_per_hour": self.false_alarms_per_hour / parts,
-            "check_sensors": False,
-        }
-
     def _method(self, which: int) -> Diagnoser:
-        settings = self._settings(parts=2 if self.check_ else 1)
+        settings = _part_settings(self, parts=2 if self.check_ else 1)
         if which == SERIES:
             return SeriesDiagnoser(
                 false_rejection=self.false_rejection, max_dives=self.max_dives, **settings
@@ -82,7 +84,7 @@ class Auto(Diagnoser):
         self._notes: list[str] = []
         self.check_: RelationDetector | None = None
         if stored := unprefixed("check", arrays):
-            self.check_ = RelationDetector(**self._settings(parts=2)).restore([], stored)
+            self.check_ = RelationDetector(**_part_settings(self, parts=2)).restore([], stored)
         if "method" in arrays:
             self.method_ = self._method(int(arrays["method"][0])).restore(classes, arrays)
         return self
@@ -90,13 +92,13 @@ class Auto(Diagnoser):
     def _choose(self) -> tuple[int, str]:
         """The method, and why."""
         if self.usual_steps_ == 1:
-            return SAMPLES, "method: a perceptron, because each case is a single row"
+            return SAMPLES, "Method: a perceptron, because each case is a single row."
         if obstacle := self._obstacle_to_physics():
-            return SERIES, f"method: interval features; the physics is not used, as {obstacle}"
+            return SERIES, f"Method: interval features. The physics is not used, as {obstacle}."
         assert self.schema_ is not None
-        note = "method: the vehicle's physics, because these are X-rudder logs of blade faults"
+        note = "Method: the vehicle's physics, because these are X-rudder logs of blade faults."
         if unused := [name for name in self.schema_.channels if name not in COLUMNS]:
-            note += f"; it does not read {', '.join(unused)}"
+            note += f" It does not read {', '.join(unused)}."
         return BLADES, note
 
     def _obstacle_to_physics(self) -> str | None:
@@ -124,15 +126,18 @@ class Auto(Diagnoser):
 
     def _fit_check(self, healthy: Examples) -> None:
         if len(healthy) == 0:
-            self._notes.append("no class is named normal, so healthy behaviour is not learned")
+            self._notes.append("No class is named normal, so healthy behaviour is not learned.")
             return
         try:
-            check = RelationDetector(**self._settings(parts=2))
+            check = RelationDetector(**_part_settings(self, parts=2))
             self.check_ = check.fit(healthy.X, groups=healthy.groups)
         except InputError as error:
-            self._notes.append(f"normal means only the nearest class, as {error}")
+            self._notes.append(f"Normal means only the nearest class, as {error}.")
             return
-        self._notes.append("a log is normal only if it is also like the healthy ones")
+        self._notes.append(
+            "A log is normal only if it is also like the healthy ones. That check has half of "
+            "the false-alarm budget."
+        )
         self.arrays_.update(prefixed("check", check.arrays_))
 
     def training_notes(self) -> list[str]:
@@ -150,14 +155,14 @@ class Auto(Diagnoser):
         if self.check_ is None:
             return verdicts
         for index, verdict in enumerate(verdicts):
-            if alarms or is_normal(verdict.label) or verdict.label == UNKNOWN:
+            if alarms or is_normal(verdict.label):
                 (detected,) = self.check_._judge([X[index]], alarms)
-                verdicts[index] = paired_verdict(verdict, detected)
+                verdicts[index] = paired_verdict(verdict, detected, UNKNOWN)
         return verdicts
 
     def _online(self) -> OnlineDiagnoser:
         online = self.method_._online()
-        return OnlinePair(online, self.check_._online()) if self.check_ else online
+        return OnlinePair(online, self.check_._online(), UNKNOWN) if self.check_ else online
 
     def _trace(self, case: np.ndarray) -> Trace:
         trace = self.method_._trace(case)

@@ -16,23 +16,28 @@ from classifiers.anomaly.signals import smoothing
 _OFFSET_SECONDS = (1.5, 5.0, 15.0, 40.0)
 _CHANGE_SECONDS = (1.5, 5.0, 15.0)
 _SPREAD_SECONDS = (4.0, 20.0)
-_KNEE = 6.0
+_KNEE = 6.0  # standard deviations; evidence beyond this grows with the root of the residual
 _BASELINE_SECONDS = 40.0
 _FAST_SECONDS = 3.0  # what is slower than this is no part of the spread
 _SECONDS = np.array([*_OFFSET_SECONDS, *_CHANGE_SECONDS, *_SPREAD_SECONDS])
 CHARTS = len(_SECONDS)
 _FIRST_CHANGE = len(_OFFSET_SECONDS)
+SLOWEST_OFFSET = _FIRST_CHANGE - 1
 _FIRST_SPREAD = CHARTS - len(_SPREAD_SECONDS)
-
-# The peak of each chart over a minute or two of Gaussian residuals, which stay alike for 1.5 s.
-LEAST_SIZES = 3.0 * np.sqrt(1.5 / (1.5 + _SECONDS))
-LEAST_SIZES[_FIRST_SPREAD:] = 1.5
+_ALIKE_SECONDS = 1.5  # for which the filters make residuals alike
+_LEAST_DEVIATIONS = 3.0  # of a moving average of such residuals
+_USUAL_SPREAD = 0.7  # of z's fast part; only more than this counts
+_LEAST_SPREAD = 1.0
+_USUAL_LIMIT = 1.5  # the alarm limit comes out near this multiple of the sizes
 
 
 def least_sizes(level_slack: float, change_slack: float) -> np.ndarray:
     """The least size of each chart, if residuals within these slacks of z are to mean nothing."""
+    of_noise = _LEAST_DEVIATIONS * np.sqrt(_ALIKE_SECONDS / (_ALIKE_SECONDS + _SECONDS))
+    of_noise[_FIRST_SPREAD:] = _LEAST_SPREAD
     slacks = np.where(np.arange(CHARTS) < _FIRST_CHANGE, level_slack, change_slack)
-    return np.maximum(LEAST_SIZES, np.minimum(slacks, np.sqrt(_KNEE * slacks)) / 1.5)
+    tamed = np.minimum(slacks, np.sqrt(_KNEE * slacks))
+    return np.maximum(of_noise, tamed / _USUAL_LIMIT)
 
 
 _STATE = np.dtype(
@@ -93,6 +98,8 @@ def _chart(
             residual = compared[index, RESIDUAL, step]
             if math.isnan(residual):
                 scores[index, step] = math.nan
+                for mean in range(2):  # what came before a gap is forgotten all the same
+                    masses[mean] -= weights[CHARTS + mean] * masses[mean]
                 continue
             doubt = compared[index, DOUBT, step]
             precision = 1 / compared[index, DEVIATION, step]
@@ -112,7 +119,7 @@ def _chart(
                     size = abs(averages[chart])
                 else:
                     averages[chart] += weights[chart] * (fast * fast - averages[chart])
-                    size = math.sqrt(averages[chart])
+                    size = max(math.sqrt(averages[chart]) - _USUAL_SPREAD, 0.0)
                 peaks[index, chart] = max(peaks[index, chart], size)
                 highest = max(highest, size * factors[index, chart])
             scores[index, step] = highest

@@ -1,5 +1,6 @@
 """Our detector for any vehicle, from its healthy logs alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,8 +13,13 @@ from classifiers.anomaly.model import HealthyModel, RelationScorer
 from classifiers.anomaly.pieces import Piece
 from classifiers.anomaly.signals import RATE, middle_lag
 
-_DRIFT_SECONDS = 60.0  # an expected value that comes from a rate forgets errors older than this
-_MOST_LISTED = 12  # channels in a note
+_DRIFT_SECONDS = 10.0  # an expected value that comes from a rate forgets errors older than this
+_MOST_LISTED = 12  # in a note
+
+
+def _listed(items: Sequence[object]) -> str:
+    text = ", ".join(map(str, items[:_MOST_LISTED]))
+    return f"{text} and {len(items) - _MOST_LISTED} more" if len(items) > _MOST_LISTED else text
 
 
 @dataclass(kw_only=True, eq=False)
@@ -37,12 +43,14 @@ class RelationDetector(ScoreDetector):
     def _fit_pieces(self, pieces: list[Piece]) -> list[np.ndarray]:
         from classifiers.anomaly.fitting import fit_model
 
-        self.model_, held_out = fit_model(pieces, self._schema, self._step_seconds)
+        self.model_, held_out, bad = fit_model(pieces, self._schema, self._step_seconds)
         self.arrays_.update(self.model_.to_arrays())
+        self._bad_logs = sorted({piece.log + 1 for piece in bad})
         return held_out
 
     def restore(self, classes: Any, arrays: Arrays) -> Self:
         super().restore(classes, arrays)
+        self._bad_logs = []
         if "sizes" in arrays:
             self.model_ = HealthyModel.from_arrays(arrays)
         return self
@@ -55,13 +63,17 @@ class RelationDetector(ScoreDetector):
 
     def training_notes(self) -> list[str]:
         used = self._needed_channels()
-        notes = [f"{len(self.model_.relations)} relations hold among {len(used)} channels"]
+        notes = [f"{len(self.model_.relations)} relations hold among {len(used)} channels."]
         unused = [name for index, name in enumerate(self._schema.channels) if index not in used]
         if unused:
-            listed = ", ".join(unused[:_MOST_LISTED])
-            if len(unused) > _MOST_LISTED:
-                listed += f" and {len(unused) - _MOST_LISTED} more"
-            notes.append(f"these follow from no other channel, and are not judged: {listed}")
+            notes.append(
+                f"No relation involves these, so only their sensors are checked: {_listed(unused)}."
+            )
+        if self._bad_logs:
+            notes.append(
+                "Stretches that looked faulty were left out, from these logs (counted from 1): "
+                f"{_listed(self._bad_logs)}."
+            )
         return [*notes, *super().training_notes()]
 
     def _trace(self, case: np.ndarray) -> Trace:

@@ -13,7 +13,7 @@ import numpy as np
 from classifiers.anomaly.regression import Fit, Term, columns_of, fit_relation
 from classifiers.anomaly.relations import NONE
 from classifiers.anomaly.sample import Sample
-from classifiers.anomaly.selection import fold_grams, select
+from classifiers.anomaly.selection import LEAST_VARIANCE, fold_grams, select
 from classifiers.anomaly.signals import LEVEL, MIDDLE, RATE, TAPS
 
 _SHORTLIST = 28  # inputs that are tried for each target
@@ -24,17 +24,40 @@ _LEVEL_HANDICAP = 0.03  # a wandering level must do this much better than its ra
 _LEAST_EXPLAINED = 0.3
 _WELL_EXPLAINED = 0.6
 _LEVEL_SLACK = 0.1  # no level is known better than this share of itself
+_OFFSET_SLACK = 0.5  # an offset, such as the sea's temperature, may differ by this share tomorrow
 _CHANGE_SLACK = 0.02
+_MOST_SKEW = 7.0  # mean over median of the squared residuals; 2.2 for Gaussian ones
+_MOST_NOISE_RANGE = 6.0  # interquartile ranges in the middle 99%; 3.8 for Gaussian noise
+_LEAST_SIDE = 0.15  # a hovering channel reaches this share as far on its other side of zero
+_RESTLESS_SHARE = 0.2
 _FEWEST_SAMPLES = 60
 
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """A fitted relation, and the residuals that mean nothing in it (see `RELATION`)."""
+    """A fitted relation, and the residuals that mean nothing in it, in its target's spreads.
+
+    Args:
+        fit: The relation.
+        level_slack: For a lasting residual. It is infinite where only changes are judged.
+        change_slack: For a change of the residual.
+    """
 
     fit: Fit
     level_slack: float = 0.0
     change_slack: float = 0.0
+
+
+def _always_holds(fit: Fit, folds: np.ndarray) -> bool:
+    """Whether the residual has no wild exceptions, as one that rests on a mission's habits has.
+
+    Such exceptions come up in most folds, and a fault in the training logs in few.
+    """
+    skews = []
+    for fold in np.unique(folds[fit.trust > 0]):
+        squares = fit.residual[(fit.trust > 0) & (folds == fold)] ** 2 + LEAST_VARIANCE / 4
+        skews.append(squares.mean() / np.median(squares))
+    return len(skews) > 0 and bool(np.quantile(skews, 0.4) < _MOST_SKEW)
 
 
 class Discovery:
@@ -57,23 +80,39 @@ class Discovery:
     def relations_of(self, channel: int) -> list[Found]:
         """The relations that predict this channel; none if it follows from nothing."""
         level, rate = self._signal(channel, LEVEL), self._signal(channel, RATE)
-        if self._sample.is_stepwise[channel]:
+        if self._sample.is_chosen[channel]:
             return []
         if level is not None and self._hovers[level]:
-            found = [Found(fit) for fit, _ in self._both_forms(level, _LEAST_EXPLAINED)]
-            return found or self._steady(level, 0.0)
+            found = [Found(fit) for fit in self._both_forms(level, _LEAST_EXPLAINED)]
+        else:
+            found = self._of_wandering(level, rate)
+        # An error that grows is a command that goes unanswered, however well it is explained.
+        if level is not None and (
+            self._sample.is_error[channel] or (not found and self._is_noise(level))
+        ):
+            fit = fit_relation(self._sample, level, [], self._sample.present(level))
+            level_slack = 0.0 if self._hovers[level] else np.inf
+            found.append(Found(fit, level_slack, _CHANGE_SLACK * self._size(level)))
+        return found
+
+    def _size(self, level: int) -> float:
+        """The usual level, in its own standard deviations."""
+        return abs(self._sample.signals["centre"][level]) / self._sample.signals["scale"][level]
+
+    def _of_wandering(self, level: int | None, rate: int | None) -> list[Found]:
         by_rate = [] if rate is None else self._both_forms(rate, _WELL_EXPLAINED)
-        found = [Found(fit) for fit, _ in by_rate]
+        found = [Found(fit) for fit in by_rate]
         if level is None:
             return found
-        size = abs(self._sample.signals["centre"][level]) / self._sample.signals["scale"][level]
-        can_judge_changes = not by_rate and self._is_stationary(level)
-        for fit, _ in self._alternatives(level, False, _LEAST_EXPLAINED):
+        size = self._size(level)
+        can_judge_changes = self._is_restless(level) or (not by_rate and self._is_stationary(level))
+        for fit in self._alternatives(level, False, _LEAST_EXPLAINED):
             if self._fixes_level(fit):
-                found.append(Found(fit, _LEVEL_SLACK * size, _CHANGE_SLACK * size))
+                slack = _LEVEL_SLACK * size + _OFFSET_SLACK * self._offset(fit)
+                found.append(Found(fit, slack, _CHANGE_SLACK * size))
             elif can_judge_changes:
                 found.append(Found(fit, np.inf, _CHANGE_SLACK * size))
-        return found or self._steady(level, size)
+        return found
 
     def _signal(self, channel: int, kind: int) -> int | None:
         matches = (self._channels == channel) & (self._sample.signals["kind"] == kind)
@@ -89,29 +128,42 @@ class Discovery:
         means = np.bincount(pieces, values) / np.bincount(pieces).clip(1)
         return bool(means[pieces].var() < values.var() / 2)
 
+    def _is_restless(self, signal: int) -> bool:
+        """Whether much of its variation is quick, as that of an integral such as depth never is."""
+        taps = self._sample.filtered[signal, :TAPS][:, self._sample.present(signal)]
+        return bool((taps[0] - taps[MIDDLE]).var() > _RESTLESS_SHARE * taps[0].var())
+
     def _is_hovering(self, level: int) -> bool:
         signal = self._sample.signals[level]
         zero = -signal["centre"] / signal["scale"]
         below, above = zero - signal["low"], signal["high"] - zero
-        spans_zero = min(below, above) > 0.15 * max(below, above)
+        spans_zero = min(below, above) > _LEAST_SIDE * max(below, above)
         return bool(signal["turn"] > 0 or (spans_zero and self._is_stationary(level)))
 
-    def _steady(self, level: int, size: float) -> list[Found]:
+    def _is_noise(self, level: int) -> bool:
         """A channel that follows from nothing is judged only if it is mere noise about a value."""
         values = self._middles[level, self._sample.present(level)]
         low, lower, upper, high = np.quantile(values, [0.005, 0.25, 0.75, 0.995])
-        if high - low > 6 * (upper - lower) or not self._is_stationary(level):
-            return []
-        fit = fit_relation(self._sample, level, [], self._sample.present(level))
-        return [Found(fit, np.inf if size else 0.0, _CHANGE_SLACK * size)]
+        return high - low < _MOST_NOISE_RANGE * (upper - lower) and self._is_stationary(level)
+
+    def _lasting(self, fit: Fit, values: np.ndarray) -> np.ndarray:
+        """What a relation predicts once its signals have settled at these (signals, cases)."""
+        terms = fit.terms[0]
+        lasting = np.full(values.shape[1], fit.biases[0])
+        for term in terms[self._sample.signals["kind"][terms["input"]] == LEVEL]:
+            modulator = 1 if term["modulator"] == NONE else values[term["modulator"]]
+            lasting += term["weights"].sum() * values[term["input"]] * modulator
+        return lasting
+
+    def _offset(self, fit: Fit) -> float:
+        """The part of the target's level that no input accounts for: its value when all are 0."""
+        zeros = -self._sample.signals["centre"] / self._sample.signals["scale"]
+        offset = self._lasting(fit, zeros[:, None])[0] - zeros[fit.target]
+        return float(min(abs(offset), abs(zeros[fit.target])))
 
     def _fixes_level(self, fit: Fit) -> bool:
         """Whether the inputs' own levels explain the target's, and their moves its moves."""
-        terms = fit.terms[0]
-        lasting = np.zeros(len(fit.trust))
-        for term in terms[self._sample.signals["kind"][terms["input"]] == LEVEL]:
-            modulator = 1 if term["modulator"] == NONE else self._middles[term["modulator"]]
-            lasting += term["weights"].sum() * self._middles[term["input"]] * modulator
+        lasting = self._lasting(fit, self._middles)
         trusted = fit.trust > 0.5
         target = self._middles[fit.target, trusted]
         if len(target) < _FEWEST_SAMPLES:
@@ -121,16 +173,14 @@ class Discovery:
         moves_along = np.diff(fit.residual[trusted]).var() < (1 - _LEAST_EXPLAINED) * moves
         return bool(holds_at_rest and moves_along)
 
-    def _both_forms(self, target: int, least: float) -> list[tuple[Fit, float]]:
+    def _both_forms(self, target: int, least: float) -> list[Fit]:
         """Without its own past a target shows lasting faults; with it, the fit is tighter."""
         return [
             *self._alternatives(target, False, least),
             *self._alternatives(target, True, least),
         ]
 
-    def _alternatives(
-        self, target: int, own_past: bool, least: float
-    ) -> Iterator[tuple[Fit, float]]:
+    def _alternatives(self, target: int, own_past: bool, least: float) -> Iterator[Fit]:
         """Relations for one target, each without the main input of those before it.
 
         The best input is often a mere copy or derivative, which agrees with the target whatever
@@ -138,10 +188,11 @@ class Discovery:
         """
         barred = self._channels == self._channels[target]
         for _ in range(_ALTERNATIVES):
-            fit, explained = self._best_relation(target, own_past, barred, least)
+            fit = self._best_relation(target, own_past, barred, least)
             if fit is None:
                 return
-            yield fit, explained
+            if _always_holds(fit, self._sample.folds):
+                yield fit
             inputs = fit.terms[0]["input"]
             main = inputs[inputs != target][0]
             twins = self._channels[np.abs(self._correlations[main]) > _TWINS]
@@ -149,20 +200,20 @@ class Discovery:
 
     def _best_relation(
         self, target: int, own_past: bool, barred: np.ndarray, least: float
-    ) -> tuple[Fit | None, float]:
+    ) -> Fit | None:
         ranked = np.argsort(-self._affinities[target])
         candidates = [Term(int(signal)) for signal in ranked[~barred[ranked]][:_SHORTLIST]]
         given = [Term(target)] if own_past else []
         present = self._sample.present(target)
         terms, explained = self._select(target, given, candidates, present)
         if explained < least / 3:
-            return None, explained
+            return None
         fit = fit_relation(self._sample, target, terms, present)
         candidates += self._promising_products(fit, barred)
         terms, explained = self._select(target, given, candidates, fit.trust)
         if explained < least or all(term.input == target for term in terms):
-            return None, explained
-        return fit_relation(self._sample, target, terms, fit.trust), explained
+            return None
+        return fit_relation(self._sample, target, terms, fit.trust)
 
     def _select(
         self, target: int, given: list[Term], candidates: list[Term], trust: np.ndarray

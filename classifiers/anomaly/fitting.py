@@ -6,21 +6,27 @@ import numpy as np
 
 from auv_envs.data.schema import Schema
 from auv_envs.errors import InputError
-from classifiers.anomaly.charts import CHARTS, Charts, least_sizes
+from classifiers.anomaly.charts import CHARTS, SLOWEST_OFFSET, Charts, least_sizes
 from classifiers.anomaly.discovery import Discovery, Found
 from classifiers.anomaly.model import HealthyModel, combined
 from classifiers.anomaly.pieces import Piece
 from classifiers.anomaly.relations import NONE, RELATION, Relations
 from classifiers.anomaly.sample import draw_sample
-from classifiers.anomaly.signals import FilterBank
+from classifiers.anomaly.signals import LEVEL, FilterBank
 
-SPREADS = 8.0
+_SIZE_DEVIATIONS = 8.0  # of a chart's peaks, above their mean
+_WILDEST_PEAK = 4.0  # times a chart's high peak; a glitch counts as no more
+_HIGH_QUANTILE = 0.75  # of a chart's peaks; so up to a quarter of the pieces may be bad
+_BAD_FACTOR = 3.0  # times the high peak
+_BAD_SHARE = 0.05  # of the relations
+_ENOUGH_SECONDS = 1800.0
+_CURRENT = 0.4  # m/s by which a current may change a velocity over the ground
 
 
 def fit_model(
     pieces: Sequence[Piece], schema: Schema, step_seconds: float
-) -> tuple[HealthyModel, list[np.ndarray]]:
-    """The model, and each piece's held-out scores."""
+) -> tuple[HealthyModel, list[np.ndarray], list[Piece]]:
+    """The model, each piece's held-out scores, and the pieces that were left out as faulty."""
     sample = draw_sample(pieces, schema, step_seconds)
     found = []
     if len(sample.signals):
@@ -44,25 +50,58 @@ def fit_model(
 
     peaks = np.array([peak for _, peak in charted(np.ones((len(by_fold), len(found), CHARTS)))])
     folds = np.array([piece.fold for piece in pieces])
-    least = np.array(
-        [
-            least_sizes(
-                one.level_slack / one.fit.variance[0] ** 0.5,
-                one.change_slack / one.fit.variance[0] ** 0.5,
-            )
-            for one in found
-        ]
+    least = np.array([_least_sizes(one, sample.signals, schema) for one in found])
+    is_bad = _is_bad(peaks, least)
+    sizes = [_sizes(peaks[~is_bad & (folds != fold)], least) for fold in range(len(by_fold))]
+    caution = _caution(pieces, step_seconds)
+    held_out = [caution * combined(scores) for scores, _ in charted(np.array(sizes))]
+    for index in np.flatnonzero(is_bad):
+        held_out[index][:] = np.nan
+    model = HealthyModel(
+        signals, relations.relations, relations.terms, _sizes(peaks[~is_bad], least)
     )
-    sizes = np.array([_sizes(peaks[folds != fold], least) for fold in range(len(by_fold))])
-    held_out = [combined(scores) for scores, _ in charted(sizes)]
-    return HealthyModel(
-        signals, relations.relations, relations.terms, _sizes(peaks, least)
-    ), held_out
+    return model, held_out, [pieces[index] for index in np.flatnonzero(is_bad).tolist()]
+
+
+def _caution(pieces: Sequence[Piece], step_seconds: float) -> float:
+    """A factor on held-out scores. Terms are chosen on all folds, which flatters short logs."""
+    seconds = step_seconds * sum(piece.steps.shape[1] for piece in pieces)
+    return max(_ENOUGH_SECONDS / seconds, 1.0) ** 0.5
+
+
+def _high_peaks(peaks: np.ndarray, least: np.ndarray) -> np.ndarray:
+    return np.maximum(np.quantile(peaks, _HIGH_QUANTILE, axis=0), least / 2)
+
+
+def _is_bad(peaks: np.ndarray, least: np.ndarray) -> np.ndarray:
+    """Which pieces hold a fault: one that lasts, and breaks several relations.
+
+    A rare event that is brief, or that upsets one relation only, is taken for healthy.
+    """
+    is_far_off = peaks > _BAD_FACTOR * _high_peaks(peaks, least)
+    broken = is_far_off[:, :, SLOWEST_OFFSET].sum(axis=1)
+    return broken >= max(_BAD_SHARE * peaks.shape[1], 2)
+
+
+def _least_sizes(found: Found, signals: np.ndarray, schema: Schema) -> np.ndarray:
+    target = signals[found.fit.target]
+    slacks = np.array([found.level_slack, found.change_slack])
+    channel = schema.channel(schema.channels[target["channel"]])
+    if channel.over == "ground" and channel.role in ("u", "v") and target["kind"] == LEVEL:
+        slacks = np.maximum(slacks, _CURRENT / target["scale"])
+    return least_sizes(*slacks / np.sqrt(found.fit.variance[0]))
 
 
 def _sizes(peaks: np.ndarray, least: np.ndarray) -> np.ndarray:
-    peaks = np.minimum(peaks, 1.5 * np.quantile(peaks, 0.93, axis=0))
-    return np.maximum(peaks.mean(axis=0) + SPREADS * peaks.std(axis=0), least)
+    """How high each chart gets, from its peak in each piece; 0 where it was not judged.
+
+    A chart whose peaks differ widely gets a wide margin, so that it cannot raise the one limit for
+    all the others.
+    """
+    healthy = np.ma.masked_array(np.minimum(peaks, _WILDEST_PEAK * _high_peaks(peaks, least)))
+    healthy[peaks[:, :, SLOWEST_OFFSET] == 0] = np.ma.masked
+    sizes = healthy.mean(axis=0) + _SIZE_DEVIATIONS * healthy.std(axis=0)
+    return np.maximum(sizes.filled(np.inf), least)
 
 
 def _packed(found: list[Found], signals: np.ndarray) -> tuple[np.ndarray, list[Relations]]:

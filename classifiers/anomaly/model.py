@@ -10,14 +10,15 @@ import numpy as np
 from auv_envs.data.schema import Schema
 from auv_envs.diagnosis.verdicts import Clue
 from auv_envs.training.estimator import Arrays
-from classifiers.anomaly.base import Scorer
 from classifiers.anomaly.charts import Charts
-from classifiers.anomaly.relations import NONE, RELATION, RESIDUAL, TERM, Relations
+from classifiers.anomaly.online import Scorer
+from classifiers.anomaly.relations import RELATION, RESIDUAL, TERM, Relations
 from classifiers.anomaly.signals import RATE, SIGNAL, FilterBank
 
 _TABLES = {"signals": SIGNAL, "relations": RELATION, "terms": TERM}
 _MOST_SUSPECTS = 4
 _LEAST_BLAME = 0.5  # of the first suspect's
+_COMMAND_BLAME = 0.8  # a command is not itself wrong, but it points to the part that ignores it
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +79,7 @@ class HealthyModel:
         involvement = np.zeros((channels.max() + 1, len(self.relations)))
         for index, target in enumerate(self.targets):
             terms = self.terms_of(index)
-            products = terms[terms["modulator"] != NONE]
             np.add.at(involvement[:, index], channels[terms["input"]], terms["gain"])
-            np.add.at(involvement[:, index], channels[products["modulator"]], products["gain"])
             involvement[target["channel"], index] = 1
         return involvement.clip(max=1)
 
@@ -138,12 +137,19 @@ class RelationScorer(Scorer):
             self._strained_residuals += np.nansum(strain * self.residuals[:, over], axis=1)
         return scores
 
+    def _blame(self, strain: np.ndarray) -> np.ndarray:
+        blame = self._model.blame(strain)
+        for channel in range(len(blame)):
+            if self._schema.channel(self._schema.channels[channel]).command:
+                blame[channel] *= _COMMAND_BLAME
+        return blame
+
     def suspects(self, position: int) -> tuple[str, ...]:
-        blame = self._model.blame(_strain(self._scores[:, position]))
+        blame = self._blame(_strain(self._scores[:, position]))
         return tuple(self._schema.channels[channel] for channel in _most_blamed(blame))
 
     def clues(self, first_row: int, end_row: int) -> tuple[Clue, ...]:
-        blame = self._model.blame(self._strain)
+        blame = self._blame(self._strain)
         suspects = _most_blamed(blame)
         clues = []
         for channel in suspects:
@@ -157,9 +163,11 @@ class RelationScorer(Scorer):
         own = np.flatnonzero(self._model.targets["channel"] == channel)
         if len(own) == 0:
             return None
-        whole = own[~self._model.uses_own_past[own]]
-        if len(whole) and self._strain[whole].max() >= self._strain[own].max() / 4:
-            own = whole
+        # A level says more than a rate, and a whole deviation more than a part, if they show it.
+        for is_clearer in (self._model.targets["kind"] != RATE, ~self._model.uses_own_past):
+            clearer = own[is_clearer[own]]
+            if len(clearer) and self._strain[clearer].max() >= self._strain[own].max() / 4:
+                own = clearer
         return int(own[self._strain[own].argmax()])
 
     def _with_deviation(self, clue: Clue, channel: int) -> Clue:

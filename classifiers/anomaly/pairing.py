@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from auv_envs.data.schema import is_normal
-from auv_envs.diagnosis.online import OnlineDiagnoser
+from auv_envs.diagnosis.online import OnlineDiagnoser, OnlineJudge
 from auv_envs.diagnosis.verdicts import ABNORMAL, UNKNOWN, Alarm, Trace, Verdict
 from auv_envs.training.estimator import Arrays
 
@@ -28,14 +29,16 @@ def unprefixed(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:
 class _AlarmMerger:
     """Passes every name on, and a nameless alarm only if it tells of something new."""
 
-    def __init__(self) -> None:
+    def __init__(self, nameless: str) -> None:
+        self._nameless = nameless
         self._latest = -math.inf
 
     def merge(self, named: Iterable[Alarm], detected: Iterable[Alarm]) -> list[Alarm]:
         alarms = []
         for alarm in sorted([*named, *detected], key=lambda alarm: alarm.time):
-            is_nameless = alarm.label in (ABNORMAL, UNKNOWN)
-            if not is_nameless or alarm.onset > self._latest + _SAME_FAULT_SECONDS:
+            if alarm.label == UNKNOWN:
+                alarm = replace(alarm, label=self._nameless)
+            if alarm.label != ABNORMAL or alarm.onset > self._latest + _SAME_FAULT_SECONDS:
                 alarms.append(alarm)
                 self._latest = alarm.time
         return alarms
@@ -47,12 +50,14 @@ class OnlinePair:
     Args:
         namer: The follower of the model that names faults.
         detector: That of the detector.
+        nameless: The label for a fault that the first model finds and cannot name.
     """
 
-    def __init__(self, namer: OnlineDiagnoser, detector: OnlineDiagnoser) -> None:
+    def __init__(self, namer: OnlineDiagnoser, detector: OnlineJudge, nameless: str) -> None:
         self._namer = namer
         self._detector = detector
-        self._merger = _AlarmMerger()
+        self._nameless = nameless
+        self._merger = _AlarmMerger(nameless)
 
     def take(self, times: np.ndarray, rows: np.ndarray) -> list[Alarm]:
         return self._merger.merge(self._namer.take(times, rows), self._detector.take(times, rows))
@@ -60,24 +65,32 @@ class OnlinePair:
     def finish(self) -> list[Alarm]:
         return self._merger.merge(self._namer.finish(), self._detector.finish())
 
+    def verdict(self) -> Verdict:
+        named = cast(OnlineJudge, self._namer).verdict()
+        return paired_verdict(named, self._detector.verdict(), self._nameless)
 
-def paired_verdict(named: Verdict, detected: Verdict) -> Verdict:
-    """The verdict of the model that names faults, unless it finds none and the detector does."""
+
+def paired_verdict(named: Verdict, detected: Verdict, nameless: str) -> Verdict:
+    """One verdict from those of the two models. See `OnlinePair` for the arguments."""
     scores = [verdict.score for verdict in (named, detected) if verdict.score is not None]
-    alarms = tuple(_AlarmMerger().merge(named.alarms, detected.alarms))
-    both = replace(named, alarms=alarms, score=max(scores, default=None))
-    if detected.label != ABNORMAL:
-        return both
-    if is_normal(named.label) or named.label == UNKNOWN:
-        notes = (*named.notes, named.reason) if named.reason else named.notes
-        return replace(
-            detected,
-            probabilities=named.probabilities,
-            notes=notes,
-            alarms=alarms,
-            score=both.score,
-        )
-    return replace(both, evidence=named.evidence or detected.evidence)
+    return replace(
+        _deciding(named, detected, nameless),
+        probabilities=named.probabilities,
+        alarms=tuple(_AlarmMerger(nameless).merge(named.alarms, detected.alarms)),
+        score=max(scores, default=None),
+    )
+
+
+def _deciding(named: Verdict, detected: Verdict, nameless: str) -> Verdict:
+    if is_normal(named.label):
+        return replace(detected, notes=named.notes) if detected.label == ABNORMAL else named
+    if named.label != UNKNOWN or nameless == UNKNOWN:
+        return replace(named, evidence=named.evidence or detected.evidence)
+    notes = (*named.notes, f"no part is named: {named.reason}")
+    is_over_limit = named.score is not None and named.score > 1
+    if is_over_limit and detected.label != ABNORMAL:
+        return replace(named, label=ABNORMAL, reason=None, notes=notes)
+    return replace(detected, notes=notes)
 
 
 def paired_trace(named: Trace, detected: Trace) -> Trace:

@@ -11,7 +11,8 @@ import numpy as np
 
 from auv_envs.errors import InputError
 from auv_envs.training.estimator import Arrays
-from classifiers.anomaly.base import ScoreDetector, Scorer
+from classifiers.anomaly.base import ScoreDetector
+from classifiers.anomaly.online import Scorer
 from classifiers.anomaly.pairing import prefixed, unprefixed
 from classifiers.anomaly.pieces import Piece
 from classifiers.anomaly.steps import turns_of

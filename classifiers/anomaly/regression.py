@@ -14,7 +14,8 @@ _REWEIGHTINGS = 2
 _VARIANCE_ITERATIONS = 8
 _DEGREES_OF_FREEDOM = 5.0  # of the Student distribution that the residuals are taken to have
 _OUTLIER_DEVIATIONS = 5.0  # a residual this large has a quarter of the weight
-_LEAST_WEIGHTS = np.array([LEAST_VARIANCE, 2e-3, 0, 0, 0], np.float32)
+_LEAST_MOVEMENT_ERROR = 0.045  # share of a movement; even copies of a channel differ in timing
+_LEAST_WEIGHTS = np.array([LEAST_VARIANCE, _LEAST_MOVEMENT_ERROR**2, 0, 0, 0], np.float32)
 _REACH_QUANTILE = 0.995
 
 
@@ -105,7 +106,7 @@ def _term_records(
     if terms and present.any():
         lasting_gain = np.abs(records["weights"][0].sum(axis=1))
         records["gain"] = np.maximum(parts[:, present].std(axis=1), lasting_gain)
-        records["reach"] = np.quantile(np.abs(parts[:, present]), _REACH_QUANTILE, axis=1)
+        records["reach"] = 2 * np.quantile(np.abs(parts[:, present]), _REACH_QUANTILE, axis=1)
     return records, parts
 
 

@@ -12,11 +12,14 @@ half-width is the doubt, and only the part of a residual that lies outside it co
 """
 
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from auv_envs.compiled.jit import inlined, kernel
 from classifiers.anomaly.signals import ACTIVITY, EXCESS, MIDDLE, STALENESS, TAPS
+
+Values: TypeAlias = Any  # a number in a kernel, and an array in a fit
 
 NONE = -1  # for a term with no modulator
 VARIANCE_FEATURES = 5
@@ -29,7 +32,7 @@ TERM = np.dtype(
         ("modulator", np.int64),
         ("weights", np.float32, TAPS),
         ("gain", np.float32),  # the term's spread as a multiple of its input's
-        ("reach", np.float32),  # the size that the term seldom exceeds
+        ("reach", np.float32),  # the width of the term's usual range
     ]
 )
 RELATION = np.dtype(
@@ -56,17 +59,19 @@ class Relations:
         The residual is NaN where the target is missing.
         """
         compared = np.zeros((len(self.relations), 3, filtered.shape[2]), np.float32)
-        work = np.empty((3, filtered.shape[2]), np.float32)
+        work = np.empty((2, filtered.shape[2]), np.float32)
         _compare(filtered, self.relations, self.terms, work, compared)
         return compared
 
 
 @inlined
-def variance_features(activity, input_activity, staleness, measured, residual):  # type: ignore[no-untyped-def]
-    """What a residual's variance grows with, besides a constant: manoeuvres, and a recent start.
+def variance_features(
+    activity: Values, input_activity: Values, staleness: Values, measured: Values, residual: Values
+) -> tuple[Values, ...]:
+    """What a residual's variance grows with, besides a constant: movement, a recent start, size.
 
     A manoeuvre moves both the target and the inputs. A fault often moves only one side, and must
-    not excuse itself, so the lesser activity counts.
+    not excuse itself, so the lesser activity counts, and the lesser of the two sizes.
     """
     squared = staleness * staleness
     return (

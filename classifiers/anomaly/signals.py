@@ -27,7 +27,7 @@ FILTERED_ROWS = TAPS + 3
 _TAP_SECONDS = np.array([0.3, 0.6, 2.0, 6.0])
 _ACTIVITY_SECONDS = 2.0
 _STALENESS_SECONDS = 4.0
-_BRIDGED_SECONDS = 1.0  # after a longer gap the filters begin again
+_BRIDGED_SECONDS = 0.6  # after a longer gap the filters begin again
 
 SIGNAL = np.dtype(
     [
@@ -44,9 +44,10 @@ _STATE = np.dtype(
     [
         ("taps", np.float64, TAPS),
         ("activity", np.float64),
+        ("excess", np.float64),
         ("freshness", np.float64),  # 1 − staleness
         ("count", np.int64),  # of the steps since the filters began
-        ("last", np.float64),  # the channel's latest value
+        ("last", np.float64),  # the channel's latest value, or the guess at it
         ("since_last", np.int64),  # steps since then; 0 before the first
     ]
 )
@@ -108,8 +109,8 @@ def _filter(
             value = steps[signal.channel, step]
             if signal.kind == LEVEL:
                 x = wrapped(value - signal.centre, signal.turn)
-            elif 0 < state.since_last <= bridged + 1:
-                x = wrapped(value - state.last, signal.turn) / state.since_last - signal.centre
+            elif state.since_last == 1 or (state.count > 0 and state.since_last <= bridged + 1):
+                x = wrapped(value - state.last, signal.turn)
             else:
                 x = math.nan
             if not math.isnan(value):
@@ -123,6 +124,9 @@ def _filter(
                 state.freshness += weights[TAPS] * (1 - state.freshness)
             elif state.count > 0 and state.since_last <= bridged + 1:
                 taps[0] = taps[1]
+                if signal.kind == RATE:  # the next value makes up for what this guess missed
+                    taps[0] = taps[MIDDLE]
+                    state.last += taps[0] * signal.scale
                 state.freshness -= weights[TAPS] * state.freshness
             else:
                 state.count = 0
@@ -141,4 +145,7 @@ def _filter(
                 out[tap, step] = taps[tap]
             out[ACTIVITY, step] = max(state.activity, movement)
             out[STALENESS, step] = 1 - state.freshness
-            out[EXCESS, step] = max(taps[MIDDLE] - signal.high, signal.low - taps[MIDDLE], 0.0)
+            # An excess fades only as the slowest tap forgets it.
+            faded = state.excess * (1 - weights[TAPS - 2])
+            state.excess = max(taps[MIDDLE] - signal.high, signal.low - taps[MIDDLE], faded)
+            out[EXCESS, step] = state.excess
