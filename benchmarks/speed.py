@@ -20,7 +20,7 @@ from sklearn.metrics import r2_score
 from threadpoolctl import threadpool_limits
 from timing import median_seconds
 
-from agents import training as training_loop
+from agents import progress as training_loop
 from auv_envs.data import Cases, load_dataset, remove_at_random
 from auv_envs.data.datasets.splits import hold_out
 from auv_envs.evaluation import Tracker, make_model, score_agent
