@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import threading
 import tracemalloc
 from pathlib import Path
 
@@ -60,7 +61,7 @@ def test_a_dead_sensor_raises_one_alarm(auto, remus):
     log = flown(remus, [], seconds=120)[0]
     log[auto.schema.indices(["p"]), 600:] = np.nan
     (alarm,) = alarms_in(auto, log)
-    assert "check the sensors" in alarm.reason
+    assert (alarm.label, alarm.channels, alarm.onset) == ("sensor-rates", ("p",), 30)
 
 
 def test_rows_are_named_and_timed_as_in_a_file(auto, log):
@@ -127,8 +128,12 @@ def test_the_command_alarms_before_its_input_ends(auto, log, tmp_path, cli):
     with subprocess.Popen(command, stdin=-1, stdout=-1, text=True, cwd=tmp_path) as process:
         process.stdin.write("".join(text.splitlines(True)[:1000]))
         process.stdin.flush()
-        early = json.loads(process.stdout.readline())
+        watchdog = threading.Timer(240, process.kill)  # a missing alarm must fail, not hang
+        watchdog.start()
+        line = process.stdout.readline()
+        watchdog.cancel()
         process.stdin.close()
+    early = json.loads(line)
     from_file = cli("monitor", "run", "log.csv", "--json")
     assert [alarm["label"] for alarm in from_file] == ["offset-2", "loss-3"]
     assert (early["label"], early["time"]) == ("offset-2", pytest.approx(from_file[0]["time"]))

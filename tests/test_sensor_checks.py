@@ -111,6 +111,15 @@ def test_a_sensor_that_recovers_can_fail_again(checks, healthy):
     assert [alarm.fault.kind for alarm in checks.check(log).alarms] == ["frozen", "dead"]
 
 
+def test_in_a_short_log_a_third_is_lasting_but_scattered_gaps_are_not(checks, healthy):
+    short = healthy[0][:, :200]
+    for kind in ("frozen", "dead"):
+        (alarm,) = checks.check(spoilt(short, Q, TROUBLES[kind], first=110)).alarms
+        assert (alarm.label, alarm.fault.kind) == ("sensor-rates", kind)
+    gappy = remove_at_random([short] * 20, 0.5, pattern="bursts")
+    assert sum(bool(checks.check(log).alarms) for log in gappy) <= 2
+
+
 def test_a_depth_may_be_anywhere_but_cannot_jump(checks, healthy):
     deep = spoilt(healthy[0], DEPTH, lambda values: values + 3000, first=0)
     assert checks.check(deep).found is None

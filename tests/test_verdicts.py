@@ -110,8 +110,9 @@ def test_normal_needs_enough_of_the_log(judged, healthy):
         assert (verdict.label, verdict.judged) == (label, pytest.approx(1 - end / 1200))
 
 
-def test_a_weak_guess_is_unknown(judged, healthy):
-    guess = Verdict.of({"a": 0.29, "b": 0.21, "c": 0.2, "d": 0.15, "e": 0.15})
+@pytest.mark.parametrize("timeline", [(), (Stretch("a", 0, 1200),)])
+def test_a_weak_guess_is_unknown(judged, healthy, timeline):
+    guess = Verdict.of({"a": 0.29, "b": 0.21, "c": 0.2, "d": 0.15, "e": 0.15}, timeline=timeline)
     verdict = judged(healthy, guess)
     assert (verdict.label, verdict.best) == ("unknown", "a")
     assert verdict.reason == "the log cannot tell a (29%) from b (21%)"
@@ -134,7 +135,7 @@ def test_a_users_model_gets_the_checks_and_the_monitor():
     X, y = tones(steps=100)
     model = NearestMean(schema=TONE_SCHEMA).fit(X, y)
     sound, spiked, stuck = (tones(steps=100, seed=1)[0][6].copy() for _ in range(3))
-    spiked[1, 50] = -999
+    spiked[1, [0, 50]] = -999, 140
     stuck[1, 40:] = 106
     verdicts = model.diagnose([sound, spiked, stuck])
     assert [verdict.label for verdict in verdicts] == ["normal", "normal", "sensor-b"]

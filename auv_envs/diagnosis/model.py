@@ -12,7 +12,12 @@ from auv_envs.data.schema import Schema, check_channel_count
 from auv_envs.diagnosis.online import OnlineDiagnoser, follow
 from auv_envs.diagnosis.online_residuals import OnlineResiduals, settled_residuals
 from auv_envs.diagnosis.sensor_alarms import OnlineWithSensorChecks
-from auv_envs.diagnosis.sensor_checks import CheckedLog, SensorChecks, learn_sensor_limits
+from auv_envs.diagnosis.sensor_checks import (
+    CheckedLog,
+    SensorChecks,
+    learn_sensor_limits,
+    with_fill_values_marked,
+)
 from auv_envs.diagnosis.sensor_troubles import Troubles
 from auv_envs.diagnosis.verdict_rules import held_to_the_rules, with_troubles
 from auv_envs.diagnosis.verdicts import UNKNOWN, Trace, Verdict
@@ -114,6 +119,9 @@ class Model(Estimator, abc.ABC):
     def _check(self, log: np.ndarray) -> CheckedLog:
         return self._sensor_checks.check(log) if self.check_sensors else CheckedLog(log)
 
+    def _check_array(self, case: np.ndarray) -> CheckedLog:
+        return self._check(with_fill_values_marked(case) if self.check_sensors else case)
+
     def _checked(self, X: Any) -> Collection:
         """`X` as arrays with the channels that the model was fitted on."""
         if not hasattr(self, "classes_"):
@@ -138,7 +146,7 @@ class Model(Estimator, abc.ABC):
             return [
                 held_to_the_rules(v, case.shape[1]) for v, case in zip(verdicts, X, strict=True)
             ]
-        logs = [self._check(case) for case in X]
+        logs = [self._check_array(case) for case in X]
         is_sound = all(log.found is None for log in logs)
         verdicts = self._judge(
             X if is_sound else same_form((log.values for log in logs), X), alarms

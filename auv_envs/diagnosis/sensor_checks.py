@@ -7,11 +7,13 @@ import numpy as np
 
 from auv_envs.data.cases import Collection
 from auv_envs.data.schema import Schema
+from auv_envs.data.transforms.fill_values import fill_values_in, is_fill
 from auv_envs.diagnosis.alarms import AlarmLimit
 from auv_envs.diagnosis.online import CHUNK_ROWS
 from auv_envs.diagnosis.sensor_kernel import check_rows
 from auv_envs.diagnosis.sensor_limits import (
     FEWEST_TO_BE_USUAL,
+    LARGEST_READING,
     STEPS_IN_DEGREES,
     USUAL_SHARE,
     learned_limits,
@@ -151,6 +153,16 @@ def _highest_levels(checks: SensorChecks, case: np.ndarray, block: int) -> np.nd
     return np.concatenate(highest)
 
 
+def with_fill_values_marked(case: np.ndarray) -> np.ndarray:
+    """An array that no reader has seen, with its well-known fill values out of every range."""
+    marked = case
+    for index, values in enumerate(case):
+        if fills := fill_values_in(values):
+            marked = case.copy() if marked is case else marked
+            marked[index, is_fill(values, fills)] = 10 * LARGEST_READING
+    return marked
+
+
 def without_troubles(values: np.ndarray, found: np.ndarray) -> np.ndarray:
     """The values with a gap for each bad one. They are copied only if there is any."""
     is_bad = found > DEAD
@@ -196,10 +208,16 @@ class SensorChecker:
         rows = int(self._log["row"][0])
         least = max(_SHARE_OF_SHORT_LOG * rows, _LEAST_LASTING_SECONDS * self._checks.second)
         channels = self._channels
-        is_lasting = (channels["level"] >= least) & ~self._checks.limits["has_usual_trouble"]
-        never_came = (channels["trouble"] == DEAD) & np.isnan(channels["previous"])
+        is_dead = channels["trouble"] == DEAD
+        never_came = is_dead & (channels["missed"] == rows)
         if never_came.all():  # an empty log is no sensor's fault
             return []
+        # In a log with gaps all over, a long one at the end may be chance.
+        has_died = (channels["gap"] >= least) & (channels["gap"] == channels["missed"])
+        is_lasting = np.where(
+            is_dead, has_died & (channels["level"] > 0), channels["level"] >= least
+        )
+        is_lasting &= ~self._checks.limits["has_usual_trouble"]
         return self._alarms_for((is_lasting | never_came) & ~channels["has_failed"])
 
     def _alarms_for(self, fails: np.ndarray) -> list[Alarm]:

@@ -8,7 +8,7 @@ from auv_envs.compiled.jit import Record, inlined, kernel
 from auv_envs.diagnosis.sensor_state import DEAD
 from auv_envs.diagnosis.sensor_values import check_value
 
-_AFTERMATH_SECONDS = 1.5  # that count as trouble too, so that frequent spikes add up
+_AFTERMATH_SECONDS = 1.5  # after a bad value count as trouble too, so that spikes add up
 _RECOVERY = 0.5  # rows of trouble that one sound row makes up for
 _MOTOR_OFF_RPM = 1.0
 
@@ -28,7 +28,8 @@ def _count_trouble(limits: Record, channel: Record, log: Record, found: int) -> 
     if found >= DEAD:
         log.has_trouble = True
         channel.trouble = found
-        channel.troubled_until = log.row + _AFTERMATH_SECONDS * log.second
+        aftermath = 1 if found == DEAD else _AFTERMATH_SECONDS * log.second
+        channel.troubled_until = log.row + aftermath
     if log.row >= channel.troubled_until:
         channel.level = max(channel.level - _RECOVERY, 0.0)
         channel.has_failed = channel.has_failed and channel.level > 0

@@ -26,7 +26,7 @@ _SECONDS_A_REST = 1200.0  # rarer rests than one in this time are bad stretches
 _ASSUMED_RATE, _SLOWEST_RATE = 20.0, 3.0  # Hz; slower logs wait for as many rows as these
 _SAMPLE_CELLS, _PIECE_ROWS = 4_000_000, 10_000
 _FEWEST_STEPS = 20
-_LARGEST_READING = 1e29  # beyond it lie the fill values of floating-point formats
+LARGEST_READING = 1e29  # beyond it lie the fill values of floating-point formats
 _FAR_OUT = 10.0  # times the usual span or level, whichever is larger
 # Any vehicle can reach these, however calm its training logs were.
 _LEAST_REACH = {"velocity": 5.0, "rates": 1.5}  # m/s, rad/s
@@ -59,7 +59,7 @@ def untrained_limits(schema: Schema) -> np.ndarray:
     limits.gap = _GAP_SECONDS * second
     limits.hold = _UNTRAINED_HOLD_SECONDS * second
     limits.usual_low, limits.usual_high = -math.inf, math.inf
-    limits.low, limits.high = -_LARGEST_READING, _LARGEST_READING
+    limits.low, limits.high = -LARGEST_READING, LARGEST_READING
     limits.lasting = LASTING_SECONDS * second
     for name, own in zip(schema.channels, limits, strict=True):
         channel = schema.channel(name)

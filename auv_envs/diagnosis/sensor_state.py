@@ -47,6 +47,7 @@ CHANNEL = np.dtype(
         ("lowest", "f8"),
         ("highest", "f8"),
         ("gap", "i8"),  # rows since the previous value
+        ("missed", "i8"),  # rows without a value so far
         ("changes", "i8"),
         ("has_moved", "?"),
         # Repeated values

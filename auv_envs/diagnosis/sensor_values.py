@@ -211,6 +211,7 @@ def check_value(limits: Record, channel: Record, log: Record, value: float) -> i
     """What the channel's next value is: SOUND, a SHORT_GAP, or one of the troubles."""
     channel.gap += 1
     if math.isnan(value):
+        channel.missed += 1
         return DEAD if channel.gap > limits.gap else SHORT_GAP
     if not limits.low <= value <= limits.high:
         log.last_change = log.row

@@ -44,8 +44,8 @@ def held_to_the_rules(verdict: Verdict, steps: int) -> Verdict:
     """Say how much was judged, and withhold a weak guess or a `normal` that rests on little."""
     if verdict.unjudged:
         verdict = replace(verdict, judged=1 - _share(verdict.unjudged, steps))
-    is_one_guess = not (verdict.faults or verdict.timeline) and verdict.label == verdict.best
-    if is_one_guess and is_weak(verdict.probabilities):
+    is_best_class = verdict.label == verdict.best and not verdict.faults
+    if is_best_class and is_weak(verdict.probabilities):
         ranked = sorted(verdict.probabilities.items(), key=lambda item: -item[1])
         guesses = [f"{label} ({probability:.0%})" for label, probability in ranked[:2]]
         return _unknown(verdict, f"the log cannot tell {guesses[0]} from {guesses[1]}")
@@ -78,13 +78,13 @@ def with_troubles(
     )
     if failures:
         return _with_failures(verdict, failures, troubles)
-    if verdict.label == UNKNOWN or verdict.faults:
+    if not is_normal(verdict.label):
         return verdict
-    if _share(blind, steps) > MOST_BLIND and (is_normal(verdict.label) or _is_guess(verdict)):
+    if _share(blind, steps) > MOST_BLIND:
         longest = max(blind, key=lambda stretch: stretch.end_row - stretch.first_row)
         share = f"{_share(blind, steps):.0%} of the log"
         return _unknown(verdict, f"{share} could not be judged: {longest.label}")
-    if is_normal(verdict.label) and (channels := troubles.off_at_the_end()):
+    if channels := troubles.off_at_the_end():
         return _unknown(verdict, f"no fault shows, but the log ends with bad values of {channels}")
     return verdict
 
