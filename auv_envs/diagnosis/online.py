@@ -6,8 +6,6 @@ import numpy as np
 
 from auv_envs.diagnosis.verdicts import Alarm, Verdict
 
-__all__ = ["Alarm", "OnlineDiagnoser", "OnlineJudge", "follow"]
-
 CHUNK_ROWS = 16_384  # of a whole log, taken at once: few calls, and working arrays stay small
 
 
