@@ -176,3 +176,20 @@ def test_plot_chooses_channels_and_says_what_it_left(troubled, cli, tmp_path, mo
     monkeypatch.setattr("auvdiag_cli.plot.PANELS_ON_PAGE", 4)
     cli("plot", troubled, "--out", "a.pdf")
     assert b"/Count 2" in (tmp_path / "a.pdf").read_bytes()
+
+
+def test_two_fins_on_one_command_with_a_named_clock_and_a_delay(tmp_path):
+    times = np.arange(200) / 10
+    frame = pd.DataFrame({"tick": times, "rudder": np.sin(times), "vx": times})
+    frame.loc[50, "vx"] = -7
+    frame.to_csv(tmp_path / "dive.csv", index=False)
+    rudder = {"from": "rudder", "unit": "rad", "command": True}
+    speed = {"from": "vx", "unit": "m/s", "delay": 0.5, "fill": -7}
+    channels = {"delta1": rudder, "delta2": {**rudder, "sign": -1}, "u": speed}
+    write_sensors(tmp_path / "s.toml", {"time": "tick", "channels": channels})
+    schema = infer_schema(tmp_path / "dive.csv", sensors=tmp_path / "s.toml")
+    first, second, u = read_log(tmp_path / "dive.csv", schema)
+    assert first == pytest.approx(np.sin(times))
+    assert second == pytest.approx(-np.sin(times))
+    expected = np.where(np.arange(190) == 45, np.nan, times[:190] + 0.5)
+    np.testing.assert_allclose(u[:190], expected, atol=1e-6)
