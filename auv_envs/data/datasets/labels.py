@@ -24,6 +24,7 @@ from auv_envs.errors import InputError
 from auv_envs.text import read_text
 
 _FIELDS = ("file", "label", "start", "end", "group")
+_REMARKS = ("size", "note", "notes", "comment", "comments", "remark", "remarks")  # no misspellings
 _FIELD_OF = {
     **dict.fromkeys(["filename", "path"], "file"),
     **dict.fromkeys(["starttime", "starts", "begin", "from", "onset"], "start"),
@@ -128,7 +129,7 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
             raise InputError(f"{fields.count(field)} columns stand for {field}; keep one")
     titles = split(lines[header], separator)
     names = zip(titles, fields, strict=True)
-    if unread := [name for name, field in names if name and field not in _FIELDS]:
+    if unread := [name for name, field in names if name and field not in _FIELDS + _REMARKS]:
         logger.warning(
             "%s: %s is not among %s, and is ignored", path, ", ".join(unread), ", ".join(_FIELDS)
         )

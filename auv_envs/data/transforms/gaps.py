@@ -18,9 +18,14 @@ def remove_at_random(
     seed: int = 0,
     pattern: str = "cells",
 ) -> Collection:
-    """A copy in which each case has lost `rate` of its cells in `channels` (default: all).
+    """A copy in which each case has lost some of its cells.
 
-    They go as single `cells`, as whole `rows`, or as `bursts` of 20 rows of one channel.
+    Args:
+        X: The cases, each a (channels, steps) array.
+        rate: The share of the cells that is lost.
+        channels: The positions of the channels that lose them. The default is all.
+        seed: Fixes which cells are lost.
+        pattern: They go as single "cells", whole "rows", or "bursts" of 20 rows of one channel.
     """
     if not 0 <= rate < 1:
         raise InputError(f"the missing rate must be at least 0 and below 1, not {rate}")
@@ -47,7 +52,11 @@ def remove_at_random(
 
 
 def interpolate(case: np.ndarray, periods: Sequence[float | None] | None = None) -> np.ndarray:
-    """Fill a (channels, steps) case linearly, angles the short way round. Empty channels stay so.
+    """Fill a case's gaps linearly, angles the short way round. Empty channels stay so.
+
+    Args:
+        case: A (channels, steps) array, with NaN for what is missing.
+        periods: For each channel, the full turn of an angle, or None.
 
     >>> interpolate(np.array([[170.0, np.nan, np.nan, -160.0]]), periods=[360.0])
     array([[ 170., -180., -170., -160.]])

@@ -33,7 +33,12 @@ def bridged_rows(log: np.ndarray, schema: Schema, unused: Sequence[str]) -> np.n
 
 
 def residuals_of(log: np.ndarray, schema: Schema) -> np.ndarray:
-    """The (9, steps) residuals of an X-rudder log; NaN in a long gap and just after it."""
+    """The (9, steps) residuals of an X-rudder log; NaN in a long gap and just after it.
+
+    Args:
+        log: The (channels, steps) values.
+        schema: Their names and rate, and the vehicle whose physics is to explain them.
+    """
     from auv_envs.estimation.observer import residuals
 
     if schema.vehicle is None:
