@@ -7,11 +7,12 @@ import numpy as np
 
 from auv_envs.data.cases import Collection
 from auv_envs.data.schema import is_normal
+from auv_envs.diagnosis.detector import Detector
 from auv_envs.diagnosis.diagnoser import Diagnoser
 from auv_envs.diagnosis.examples import Examples
 from auv_envs.diagnosis.model import Model
-from auv_envs.diagnosis.online import OnlineDiagnoser
-from auv_envs.diagnosis.verdicts import UNKNOWN, Trace, Verdict
+from auv_envs.diagnosis.online import OnlineDiagnoser, OnlineJudge
+from auv_envs.diagnosis.verdicts import ABNORMAL, UNKNOWN, Trace, Verdict
 from auv_envs.errors import InputError
 from auv_envs.training.estimator import Arrays
 from auv_envs.training.tracker import Tracker
@@ -179,5 +180,78 @@ class Auto(Diagnoser):
 
 
 @dataclass(kw_only=True, eq=False)
-class HealthyAuto(RelationDetector):
-    """What `train auto --healthy` trains. Its arguments are those of `Model`."""
+class HealthyAuto(Detector):
+    """Learns from healthy logs alone, and says what it chose in `training_notes`.
+
+    Any logs get a `RelationDetector`. Where the channels' roles are known and the logs support a
+    twin of the vehicle, that names the failing part too. Its arguments are those of `Model`.
+
+    Attributes:
+        detector_: Finds whatever is unlike the healthy logs.
+        namer_: Names the part, or None.
+    """
+
+    def _new_detector(self) -> RelationDetector:
+        return RelationDetector(**_part_settings(self, parts=2 if self.namer_ else 1))
+
+    def _new_namer(self) -> Detector:
+        from classifiers.model_based.detector import PartDetector
+
+        return PartDetector(**_part_settings(self, parts=2))
+
+    def restore(self, classes: Any, arrays: Arrays) -> Self:
+        super().restore(classes, arrays)
+        self._notes: list[str] = []
+        self.namer_: Detector | None = None
+        if stored := unprefixed("namer", arrays):
+            self.namer_ = self._new_namer().restore(classes, stored)
+        if stored := unprefixed("detector", arrays):
+            self.detector_ = self._new_detector().restore(classes, stored)
+        return self
+
+    def _fit(self, X: Collection, groups: np.ndarray, tracker: Tracker) -> None:
+        method = "Method: relations between the channels"
+        try:
+            self.namer_ = self._new_namer().fit(X, tracker=tracker, groups=groups)
+        except InputError as error:
+            self._notes = [f"{method}. No twin, so no failing part will be named: {error}."]
+        else:
+            self._notes = [f"{method}, and a twin of the vehicle that names the failing part."]
+            self.arrays_.update(prefixed("namer", self.namer_.arrays_))
+        self.detector_ = self._new_detector().fit(X, tracker=tracker, groups=groups)
+        self.arrays_.update(prefixed("detector", self.detector_.arrays_))
+
+    def training_notes(self) -> list[str]:
+        if self.namer_ is None:
+            return [*self._notes, *self.detector_.training_notes()]
+        shared = "The twin and the relations each have half of the false-alarm budget."
+        return [
+            *self._notes,
+            *self.namer_.training_notes(),
+            shared,
+            *self.detector_.training_notes(),
+        ]
+
+    def _judge(self, X: Collection, alarms: bool) -> list[Verdict]:
+        detected = self.detector_._judge(X, alarms)
+        if self.namer_ is None:
+            return detected
+        pairs = zip(self.namer_._judge(X, alarms), detected, strict=True)
+        return [paired_verdict(*pair, nameless=ABNORMAL) for pair in pairs]
+
+    def _online(self) -> OnlineJudge:
+        online = self.detector_._online()
+        return OnlinePair(self.namer_._online(), online, ABNORMAL) if self.namer_ else online
+
+    def _trace(self, case: np.ndarray) -> Trace:
+        trace = self.detector_._trace(case)
+        return paired_trace(self.namer_._trace(case), trace) if self.namer_ else trace
+
+    def _needed_channels(self) -> list[int]:
+        return self.detector_._needed_channels()
+
+    def _spare_channels(self) -> int:
+        return self.detector_._spare_channels()
+
+    def _least_rows(self) -> int:
+        return self.detector_._least_rows()
