@@ -13,7 +13,11 @@ from auv_envs.training.tracker import Tracker
 
 @dataclass(kw_only=True, eq=False)
 class QuizAgent(learners.Learner, RowDiagnoser):
-    """Its probabilities are those of its policy."""
+    """Learns to name each row's class in the quiz. Its probabilities are those of its policy.
+
+    Args:
+        questions_per_episode: The length of one quiz.
+    """
 
     questions_per_episode: int = 100
 
@@ -45,6 +49,17 @@ class DQND(learners.DQNDLearner, QValueAgent):
     C. Chen, X. Gao, Y. Li, X. Chen, J. Cao and Y. Zhang, "Deep Reinforcement Learning Approach for
     X-rudder AUVs Fault Diagnosis Based on Deep Q-network", J. Marine Sci. Appl., 2025.
 
+    Args:
+        dropout: The share of hidden units that each update drops.
+        batch_size: Answers in an update.
+        buffer_size: The latest answers that are kept to draw from.
+        n_steps: Rewards that are summed before bootstrapping.
+        train_freq: Steps of all the quizzes between updates.
+        target_update_interval: Answers between copies to the target network.
+        epsilon_start: The share of random answers at first.
+        epsilon_min: The least that it falls to.
+        epsilon_decay: Its factor for each finished quiz.
+
     >>> X = np.array([[[0.0]], [[1.0]]])
     >>> DQND(steps=5000).fit(X, ["low", "high"]).predict(X).tolist()
     ['low', 'high']
@@ -53,19 +68,19 @@ class DQND(learners.DQNDLearner, QValueAgent):
 
 @dataclass(kw_only=True, eq=False)
 class DQNAgent(learners.DQNLearner, QValueAgent):
-    pass
+    """DQN-D without the dropout."""
 
 
 @dataclass(kw_only=True, eq=False)
 class QRDQNAgent(learners.QRDQNLearner, QValueAgent):
-    pass
+    """Quantile regression DQN."""
 
 
 @dataclass(kw_only=True, eq=False)
 class PPOAgent(learners.PPOLearner, QuizAgent):
-    pass
+    """Proximal policy optimisation."""
 
 
 @dataclass(kw_only=True, eq=False)
 class A2CAgent(learners.A2CLearner, QuizAgent):
-    pass
+    """Advantage actor-critic."""

@@ -1,74 +1,72 @@
-"""Writes the inputs of missions.py and scaling.py: python benchmarks/long_logs.py missions|scaling
+"""Interval features on ten-minute simulated logs: python benchmarks/long_logs.py [TRAINING_DIVES]
 
-They are written by a process of their own, because a child's peak memory counts its parent's.
+`auto` learns from 60 s dives with only the motion and servo channels, so it cannot use the physics.
 """
 
 import sys
-from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
-from auv_envs import Fault, Sea, Vehicle
-from auv_envs.data.datasets.simulated_logs import simulate_logs
+from auv_envs.data import Schema
+from auv_envs.data.datasets.simulated import sea_dives
+from auv_envs.evaluation import make_model
+from auv_envs.evaluation.reports.report import Table
 from auv_envs.vehicle.columns import COLUMNS
-from auv_envs.vehicle.description import RATE
-from auv_envs.vehicle.faults import tail_with
+from auv_envs.vehicle.description import RATE, Vehicle
+from auv_envs.vehicle.faults import CLASSES, Fault, tail_with
 from auv_envs.vehicle.missions import fly
+from auv_envs.vehicle.sea import AT_SEA
+from auvdiag_cli.output import show_table
 
-_FAULT_SECONDS = 50.0  # at the end of a mission
-
-
-def write_table(path: str, log: np.ndarray, channels: list[str]) -> None:
-    """As `write_log`, but quick enough for a million rows."""
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    columns = dict(zip(channels, log.astype(np.float32), strict=True))
-    pyarrow.csv.write_csv(pa.table({"time": np.arange(log.shape[1]) / RATE, **columns}), path)
-
-
-def write_mission(path: str, rows: int, seed: int, is_faulty: bool) -> None:
-    fault = Fault("offset", 2, beta=0.1, onset=max(rows / RATE - _FAULT_SECONDS, 0))
-    tails = np.array([tail_with([fault] if is_faulty else [])])
-    (log,) = fly(Vehicle.load(), Sea(), tails, np.array([seed], np.uint64), steps=rows)
-    write_table(path, log, list(COLUMNS))
+CHANNELS = tuple(name for name in COLUMNS if name not in ("depth", "yaw"))
+LOG_SECONDS = 600
+HEALTHY_LOGS = 60
+LOGS_OF_A_FAULT = 12
+SEED = 1313
 
 
-def write_waves(folder: str, dives: int, channels: int, rows: int, classes: list[str]) -> None:
-    """Dives of no vehicle, whose class shows in their noise."""
-    generator = np.random.default_rng(0)
-    for index in range(dives):
-        label = index % len(classes)
-        noise = generator.normal(size=(channels, rows))
-        log = np.sin(np.arange(rows) / 20 + noise[:, :1]) + noise * (0.2 + 0.03 * label)
-        names = [f"c{channel}" for channel in range(channels)]
-        write_table(f"{folder}/{classes[label]}/{index}.csv", log, names)
+def faults_of(label: str, generator: np.random.Generator) -> list[Fault]:
+    """The fault of a class, at a severity drawn as in `xrudder-sea`."""
+    if label == "normal":
+        return []
+    kind, blade = label.split("-")
+    if kind == "loss":
+        return [Fault(kind, int(blade), alpha=generator.uniform(0, 0.7))]
+    beta = np.radians(generator.uniform(2, 8)) * generator.choice([-1, 1])
+    return [Fault(kind, int(blade), beta=beta)]
 
 
-def missions() -> None:
-    write_mission("million.csv", 1_000_000, 1, is_faulty=True)
-    write_mission("minute.csv", 1200, 1, is_faulty=True)
-    for seed in range(4):
-        write_mission(f"healthy/{seed}.csv", 6000, 2 + seed, is_faulty=False)
-    lines = ["[channels]"]
-    for name in COLUMNS:
-        unit = {"depth": "m", "u": "m/s", "v": "m/s", "w": "m/s"}.get(name, "rad")
-        unit = "rad/s" if name in ("p", "q", "r") else unit
-        more = ', over = "water"' if name in ("u", "v", "w") else ""
-        if name.startswith("delta"):
-            more = f", mounting_deg = {90 * int(name[-1]) - 45}"
-        lines.append(f'{name} = {{ from = "{name}", unit = "{unit}"{more} }}')
-    Path("sensors.toml").write_text("\n".join(lines))
+def main(training_dives: int) -> None:
+    vehicle = Vehicle.load()
+    generator = np.random.default_rng(SEED)
+    channels = [COLUMNS.index(name) for name in CHANNELS]
+    training = sea_dives(vehicle, AT_SEA, training_dives, "train")
+    model = make_model("auto", schema=Schema(CHANNELS, RATE, ("roll", "pitch")))
+    model.fit(np.asarray(training.X)[:, channels], training.y)
 
-
-def scaling() -> None:
-    write_mission("million.csv", 1_000_000, 1, is_faulty=True)
-    write_waves("dives-1000", 1000, 11, 196, ["normal", "a", "b", "c", "d"])
-    write_waves("wide", 12, 200, 6000, ["normal"])
-    write_waves("wide-labelled", 100, 200, 196, ["normal", "a", "b", "c", "d"])
-    simulate_logs("hour", healthy=12, trials=1)
-    simulate_logs("ten-hours", healthy=120)
+    faulty = [label for label in CLASSES if label != "normal"]
+    rows = []
+    for name, truth in (
+        ("healthy", ["normal"] * HEALTHY_LOGS),
+        ("faulty", faulty * LOGS_OF_A_FAULT),
+    ):
+        tails = np.array([tail_with(faults_of(label, generator)) for label in truth])
+        seeds = generator.integers(2**63, size=len(truth), dtype=np.uint64)
+        logs = fly(vehicle, AT_SEA, tails, seeds, steps=int(LOG_SECONDS * RATE))
+        verdicts = model.diagnose(logs[:, channels])
+        labels = np.array([verdict.label for verdict in verdicts])
+        rows.append(
+            {
+                "logs": f"{len(truth)} {name}",
+                "right": np.mean(labels == truth),
+                "normal": np.mean(labels == "normal"),
+                "unknown": np.mean(labels == "unknown"),
+                "abnormal": np.mean(labels == "abnormal"),
+                "with an alarm": np.mean([bool(verdict.alarms) for verdict in verdicts]),
+            }
+        )
+    show_table(Table("long-logs", f"Trained on {training_dives} dives", rows))
 
 
 if __name__ == "__main__":
-    {"missions": missions, "scaling": scaling}[sys.argv[1]]()
+    main(int(sys.argv[1]) if sys.argv[1:] else 360)

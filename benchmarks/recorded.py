@@ -23,8 +23,17 @@ from classifiers import RFMICE, AutoregressiveImputer, LinearImputer
 
 RATES = "w_row,w_pitch,w_yaw"
 CONDITIONS = (
-    *(f"missing={rate}{channels}" for channels in (f":{RATES}", "") for rate in (0.6, 0.8)),
-    *("rows=0.6", "bursts=0.2", "bursts=0.4", "dead=any"),
+    "shift=0.5",
+    "shift=1",
+    "shift=2",
+    f"missing=0.6:{RATES}",
+    f"missing=0.8:{RATES}",
+    "missing=0.6",
+    "missing=0.8",
+    "rows=0.6",
+    "bursts=0.2",
+    "bursts=0.4",
+    "dead=any",
 )
 SHIPPED_WITH_AEON = ("BasicMotions", "JapaneseVowels")
 
@@ -41,15 +50,17 @@ def unknown_faults(dataset: Dataset, seed: int) -> None:
     """Each fault class in turn is left out of every training fold."""
     rows = []
     for left_out in (label for label in dataset.classes if label != "Normal"):
-        caught, wrongly = list[bool](), list[bool]()
+        is_flagged, is_new = [], []
         for split in splits_of(dataset, seed=seed):
             known = split.train.take(split.train.y != left_out)
             model = make_model("auto", schema=known.schema).fit(known.X, known.y)
-            for verdict, label in zip(model.diagnose(split.test.X), split.test.y, strict=True):
-                (caught if label == left_out else wrongly).append(verdict.reason is not None)
-        rows.append({"left out": left_out, "caught": np.mean(caught), "false": np.mean(wrongly)})
+            is_flagged += [verdict.label not in known.y for verdict in model.diagnose(split.test.X)]
+            is_new += (split.test.y == left_out).tolist()
+        caught = np.average(is_flagged, weights=is_new)
+        wrongly = np.average(is_flagged, weights=np.logical_not(is_new))
+        rows.append({"left out": left_out, "caught": caught, "false": wrongly})
     means = {key: np.mean([row[key] for row in rows]) for key in ("caught", "false")}
-    show_table(Table("unknown", "Judged unknown", [*rows, {"left out": "mean", **means}]))
+    show_table(Table("unknown", "Given no class", [*rows, {"left out": "mean", **means}]))
 
 
 def other_data(out: Path) -> None:

@@ -31,8 +31,9 @@ def reproduce(
 
     if (data is None) != (paper == "dqn-d"):
         raise InputError("mc-fcnn needs --data, a folder of Haizhe's dives, and dqn-d takes none")
-    out = out or Path("runs", f"reproduce-{paper}" + "-quick" * quick)
-    repeats = repeats or (1 if data else 2 if quick else 5)
+    out = out or Path("runs", f"reproduce-{paper}-quick" if quick else f"reproduce-{paper}")
+    seeds = 2 if quick else 5
+    repeats = repeats or (1 if data else seeds)
     plan = Plan(
         out, quick, repeats, seed, options.parse_settings(settings), device, workers, scheduler
     )

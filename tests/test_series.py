@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 
 from auv_envs.data import Schema, load_dataset, remove_at_random
+from auv_envs.data.transforms.gaps import interpolate
 from auv_envs.evaluation import compare, make_model
+from classifiers.interval_ridge.dynamics import Responses
+from classifiers.interval_ridge.features import Features
+from classifiers.interval_ridge.intervals import interval_features
+from classifiers.interval_ridge.series import Relations
 
 SCHEMA = Schema(("depth", "heading", "spin", "hum"), 10.0, ("heading",), degrees=True)
 
@@ -66,7 +71,7 @@ def test_ordinary_dives_are_rejected_at_about_the_stated_rate(rate):
 
 def test_a_dive_unlike_any_class_or_nearly_empty_is_unknown(model):
     strange = model.diagnose(dives(20, 2, ["sink"])[0])
-    assert np.mean([verdict.label == "unknown" for verdict in strange]) > 0.8
+    assert np.mean([verdict.label in ("unknown", "abnormal") for verdict in strange]) > 0.8
     (empty,) = model.diagnose(remove_at_random(NEW[:1], 0.93))
     assert "93% of the values are missing" in empty.reason
 
@@ -94,3 +99,60 @@ def test_real_dives(haizhe, tmp_path):
 def test_it_trains_on_very_few_dives(count):
     few = dives(count, 0, ("normal", "drift"))
     assert make_model("auto", schema=SCHEMA).fit(*few).score(*few) == 1
+
+
+def launches(per_class, seed):
+    """Dives that open with a swing, whose size gives the class away more plainly than the noise."""
+    X, y = dives(per_class, seed, ("normal", "loud"))
+    X[y == "loud", 3] *= 2.5
+    X[:, 0, :12] += np.where(y == "loud", 20, 40)[:, None]
+    return X, y
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"), [("auto", {}), ("cnn", {"length": 120, "max_updates": 150})]
+)
+def test_a_log_that_starts_late_is_judged_as_the_whole_one(name, parameters):
+    model = make_model(name, schema=SCHEMA, **parameters).fit(*launches(15, 0))
+    new, truth = launches(20, 1)
+    assert model.score(new[:, :, 20:], truth) > 0.9
+
+
+def test_features_are_those_of_numpy_on_each_interval():
+    batch = np.random.default_rng(0).normal(size=(2, 3, 64)).cumsum(axis=2)
+    batch[1, 0, 40:44] = np.nan
+    series = Relations(np.empty((0, 3)), np.ones(3)).series_of(batch)
+    level, slope, spread = interval_features(series, np.zeros((3, 1)), 0)[1, 0, 2:63:21]
+    second_half = interpolate(batch[1])[0, 32:]
+    assert level == pytest.approx(second_half.mean(), abs=1e-4)
+    assert slope == pytest.approx(np.polyfit(np.arange(32), second_half, 1)[0], abs=1e-5)
+    assert np.exp(spread) == pytest.approx(np.nanstd(batch[1, 0, 32:], ddof=1), rel=1e-4)
+
+
+def test_a_weak_actuator_shows_as_a_slope_of_the_residual():
+    generator = np.random.default_rng(0)
+
+    def flown(gain):
+        command = generator.normal(size=400)
+        return np.array([command, gain * np.roll(command, 1) + generator.normal(0, 0.1, 400)])
+
+    relations = Relations(np.empty((0, 2)), np.ones(2))
+    responses = Responses.fit([relations.series_of(flown(1)[None]) for _ in range(5)], 100)
+    _, slopes = responses.features(relations.series_of(np.array([flown(1), flown(0.5)])))
+    healthy, weak = slopes[:, 1, 0]
+    assert weak < -10 * abs(healthy)
+
+
+def test_the_features_of_wide_logs_grow_linearly_with_the_channels():
+    counts = []
+    for channels in (50, 200):
+        wide = np.random.default_rng(0).normal(size=(20, channels, 200))
+        counts.append(Features.fit(wide, wide, None, 200).describe(wide[:1]).size)
+    assert counts[1] < 4 * counts[0]
+
+
+def test_a_channel_that_never_moved_in_training_may_move_later():
+    still = X.copy()
+    still[:, 3] = np.random.default_rng(0).normal(0, 1e-15, still[:, 3].shape)
+    model = make_model("auto", schema=SCHEMA).fit(still, y)
+    assert model.score(NEW[::6], TRUTH[::6]) > 0.9

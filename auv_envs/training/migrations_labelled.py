@@ -6,6 +6,7 @@ import numpy as np
 
 _SAMPLE_WINDOW = 200  # rows, as format 1 had it for models of single samples
 _GAP_LEVELS = 4
+_JUDGES = 3
 
 
 def from_format_1(parameters: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
@@ -23,8 +24,11 @@ def _interval_features(arrays: dict[str, np.ndarray]) -> None:
     """Format 1 correlated every pair of series, and kept one table for each share of gaps."""
     arrays["pairs"] = np.array(np.triu_indices(len(arrays["scales"]), 1))
     arrays["usual_gaps"] = np.zeros(1)
-    for name in [name for name in arrays if name.endswith(".coefficients")]:
-        arrays[name.replace("coefficients", "intercepts")] = np.zeros_like(arrays[name][0])
+    for grade in range(_JUDGES):
+        judge = f"judge{grade}."
+        arrays[judge + "intercepts"] = np.zeros_like(arrays[judge + "coefficients"][0])
+        arrays[judge + "weak_share"] = np.zeros(1)
+        arrays[judge + "sums_measures"] = np.array([True])
     tables = [arrays.pop(f"features{level}") for level in range(_GAP_LEVELS)]
     labels, order = arrays.pop("labels"), arrays.pop("order")
     dives = np.concatenate([np.arange(len(table)) for table in tables])

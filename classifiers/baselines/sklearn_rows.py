@@ -12,7 +12,10 @@ from auv_envs.training.tracker import Tracker
 
 @dataclass(kw_only=True, eq=False)
 class SklearnRows(RowDiagnoser):
-    """`estimator` needs `predict_proba`. It can be compared, but only a pickle could save it.
+    """It can be compared, but only a pickle could save it.
+
+    Args:
+        estimator: A scikit-learn classifier with `predict_proba`.
 
     >>> from sklearn.naive_bayes import GaussianNB
     >>> X = np.array([[[0.0, 0.1]], [[1.0, 1.1]]])

@@ -70,7 +70,9 @@ def class_scores(arrays: Arrays, kernel: str, rows: np.ndarray, classes: int) ->
 class SVM(RowDiagnoser):
     """C, gamma and the softness of the probabilities are chosen on a part of the training rows.
 
-    Fitting time grows with the square of the rows, so at most `max_rows` are drawn.
+    Args:
+        kernel: `linear`, `poly` or `rbf`.
+        max_rows: The most rows to draw, as fitting time grows with their square.
 
     >>> X = np.arange(20.0).reshape(20, 1, 1)
     >>> SVM().fit(X, ["low"] * 10 + ["high"] * 10).predict(X[[2, 17]]).tolist()

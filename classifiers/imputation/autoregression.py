@@ -11,8 +11,11 @@ from scipy import linalg
 from auv_envs.data.transforms.gaps import interpolate
 from auv_envs.data.transforms.scaling import Scaler
 
-ORDER, ROUNDS = 4, 15
-_FITTED_ROWS, _PIECE, _MARGIN = 20_000, 1000, 100  # rows
+ORDER = 4  # rows before that a row is regressed on
+ROUNDS = 15  # of stochastic EM
+_FITTED_ROWS = 20_000
+_PIECE = 1000  # rows that are filled at once
+_MARGIN = 100  # rows on either side of a piece that inform it
 _SPIKE = 10.0  # times the median squared surprise; beyond it a row counts for less
 
 
@@ -52,10 +55,12 @@ class _Process:
         size = len(self.mean)
         cell, distance = np.ogrid[:size, :size]
         bands = np.zeros((steps, self.channels, size))
-        for index, precision in enumerate(self._precisions):
+        windows = steps - size // self.channels + 1
+        first, later = self._precisions
+        for precision, start, end in ((first, 0, 1), (later, 1, windows)):
             own = np.pad(precision, ((0, 0), (0, size)))[cell, cell + distance]
             for row, band in enumerate(own.reshape(-1, self.channels, size)):
-                bands[row + index : row + 1 + index * (steps - size // self.channels)] += band
+                bands[row + start : row + end] += band
         return bands.reshape(-1, size)
 
     def fill(self, dive: np.ndarray, generator: np.random.Generator | None = None) -> np.ndarray:
@@ -107,8 +112,9 @@ class Autoregression:
         scaler = Scaler.fit(np.vstack(pieces))
         pieces = [_padded((piece - scaler.mean) / scaler.scale, rows) for piece in pieces]
         process = _Process.fit([np.nan_to_num(interpolate(piece.T).T) for piece in pieces], rows)
-        for _ in range(rounds * any(np.isnan(piece).any() for piece in pieces)):
-            process = _Process.fit([process.fill(piece, generator) for piece in pieces], rows)
+        if any(np.isnan(piece).any() for piece in pieces):
+            for _ in range(rounds):
+                process = _Process.fit([process.fill(piece, generator) for piece in pieces], rows)
         return Autoregression(scaler.mean, scaler.scale, process.mean, process.root)
 
     @functools.cached_property

@@ -24,7 +24,11 @@ def periods_of(schema: Schema | None) -> Periods:
 
 @dataclass(kw_only=True, eq=False)
 class Imputer(Estimator, abc.ABC):
-    """Observed cells never change, and a channel that nothing is known of gets `fill_value`."""
+    """Observed cells never change, and a channel that nothing is known of gets `fill_value`.
+
+    Args:
+        fill_value: None leaves such a channel empty.
+    """
 
     fill_value: float | None = 0.0
 
@@ -72,18 +76,26 @@ class Imputer(Estimator, abc.ABC):
 
 
 class MeanImputer(Imputer):
+    """The mean of the dive's own channel."""
+
     def _estimates(self, X: Collection, periods: Periods) -> list[np.ndarray]:
         return [np.broadcast_to(Scaler.fit(dive.T).mean[:, None], dive.shape) for dive in X]
 
 
 class LinearImputer(Imputer):
+    """Straight lines between the dive's own values, and for an angle the short way round."""
+
     def _estimates(self, X: Collection, periods: Periods) -> list[np.ndarray]:
         return [interpolate(dive, periods) for dive in X]
 
 
 @dataclass(kw_only=True, eq=False)
 class KNNImputer(Imputer):
-    """The mean over the dive's most similar rows, with channels as z-scores."""
+    """The mean over the dive's most similar rows, with channels as z-scores.
+
+    Args:
+        n_neighbors: How many rows.
+    """
 
     n_neighbors: int = 5
 
@@ -106,6 +118,10 @@ class AutoregressiveImputer(Imputer):
     `fit` learns it from dives, through `max_iter` rounds of stochastic EM if they have gaps. It
     can fill a channel that one dive lacks altogether. Unfitted, it learns from what it transforms.
 
+    Args:
+        order: The rows before that each row is regressed on.
+        max_iter: The rounds of EM.
+
     >>> wave = np.sin(np.arange(200) / 2)
     >>> dive = np.array([wave, np.where(np.arange(200) // 20 == 5, np.nan, np.roll(wave, 1))])
     >>> bool(abs(AutoregressiveImputer().fit_transform([dive])[0][1, 110] - wave[109]) < 0.1)
@@ -121,6 +137,7 @@ class AutoregressiveImputer(Imputer):
         return Autoregression.fit(dives, generator, self.order, self.max_iter)
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Learn the autoregression from the dives `X`. `y` is ignored."""
         self.check_params()
         X, self.schema_ = as_arrays(X, self.schema)
         self.model_ = self._learn(X, periods_of(self.schema_))

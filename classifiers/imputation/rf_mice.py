@@ -20,7 +20,12 @@ class RFMICE(Imputer):
 
     A chain fills the gaps with random observed values, then for `max_iter` rounds predicts each
     incomplete channel from the others. `transform` averages `n_imputations` chains.
-    A scikit-learn regressor given as `estimator` replaces the forest of `n_estimators` trees.
+
+    Args:
+        n_imputations: The number of chains.
+        max_iter: The rounds in a chain.
+        n_estimators: The trees in each forest.
+        estimator: A scikit-learn regressor to use in place of the forest.
 
     >>> dive = np.array([[0, 0, 0, 0, 5, 5, 5, 5.0], [1, 1, 1, 1, 9, 9, 9, np.nan]])
     >>> RFMICE().fit_transform([dive])[0][1].round()

@@ -4,6 +4,7 @@ FCN and ResNet follow Z. Wang, W. Yan and T. Oates, "Time Series Classification 
 Deep Neural Networks: A Strong Baseline", 2017.
 """
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -16,8 +17,11 @@ _KERNELS = (8, 5, 3)
 
 
 def _stack(inputs: int, widths: tuple[int, ...]) -> list[nn.Module]:
-    shapes = zip((inputs, *widths), widths, _KERNELS, strict=False)
-    return [layer for shape in shapes for layer in (same_convolution(*shape), nn.ReLU())]
+    layers: list[nn.Module] = []
+    for width, kernel in zip(widths, _KERNELS, strict=True):
+        layers += [same_convolution(inputs, width, kernel), nn.ReLU()]
+        inputs = width
+    return layers
 
 
 @dataclass(kw_only=True, eq=False)
@@ -28,7 +32,7 @@ class CNN(ConvolutionalDiagnoser):
         layers = _stack(channels, (16, 32, 64))
         for after in (6, 4, 2):
             layers.insert(after, nn.MaxPool2d((1, 2), ceil_mode=True))
-        features = 64 * -(-self.length // 8)
+        features = 64 * math.ceil(self.length / 8)
         return [*layers, nn.Flatten(), nn.Linear(features, 64), nn.ReLU(), nn.Linear(64, classes)]
 
 

@@ -9,7 +9,8 @@ from auv_envs.data.cases import Cases
 from auv_envs.data.datasets import simulated
 from auv_envs.data.datasets.dataset import Dataset
 from auv_envs.diagnosis.runs import Run
-from auv_envs.evaluation.comparison import Comparison, Entrant, Fit
+from auv_envs.evaluation.comparison_results import Comparison, Fit
+from auv_envs.evaluation.entrants import Entrant
 from auv_envs.evaluation.reports import figures
 from auv_envs.evaluation.reports.dive_figure import plot_dives
 from auv_envs.evaluation.reports.report import Picture, Report, Table

@@ -14,7 +14,7 @@ from auv_envs.data.schema import HAIZHE
 from auv_envs.data.transforms.gaps import remove_at_random
 from auv_envs.diagnosis.runs import Run
 from auv_envs.errors import InputError
-from auv_envs.evaluation.comparison import Comparison, Fit
+from auv_envs.evaluation.comparison_results import Comparison, Fit
 from auv_envs.evaluation.metrics import Scores
 from auv_envs.evaluation.reports import figures
 from auv_envs.evaluation.reports.report import Picture, Report, Table
@@ -45,7 +45,9 @@ PAPER_RECALL = {
 DIFFERENCES = (
     "What differs from the paper's set-up: it trains on 980 dives, and these fits on {dives}. It "
     "does not give its batch size, epochs, forest size or the widths of its baselines, so those "
-    "are ours. R² is taken on the missing cells only; the paper does not say on which it took it."
+    "are ours, as is starting each training window at a random row. Of the training dives, 15% "
+    "only calibrate the probabilities. R² is taken on the missing cells only; "
+    "the paper does not say on which it took it."
 )
 
 Filled = dict[float, dict[str, Collection]]  # by missing rate and imputer
@@ -121,6 +123,26 @@ def _density_figure(true: Collection, gappy: dict[float, Collection], filled: Fi
     return figure
 
 
+def _scatter_figure(true: Collection, gappy: dict[float, Collection], filled: Filled) -> Figure:
+    """The paper's Figures 14 to 16: the imputed yaw rate against the true one."""
+    figure, axes = figures.panels(len(DRAWN_RATES), size=(3.8, 3.6))
+    channel = PAPER_CHANNELS.index("w_yaw")
+    for axis, rate in zip(axes, DRAWN_RATES, strict=True):
+        real = _missing_cells(true, gappy[rate], channel)
+        imputed = _missing_cells(filled[rate]["RF-MICE"], gappy[rate], channel)
+        scores = [r2_score(a, b) for a, b in zip(real, imputed, strict=True)]
+        # The paper draws one dive. The median one is no luckier than most.
+        dive = int(np.argsort(scores)[len(scores) // 2])
+        axis.axline((real[dive].mean(),) * 2, slope=1, color="grey", linewidth=1)
+        axis.scatter(real[dive], imputed[dive], s=14, color=figures.colour(1))
+        axis.set(
+            title=f"{rate:.0%} missing: R² = {scores[dive]:.2f}",
+            xlabel="true w_yaw (°/s)",
+            ylabel="imputed (°/s)",
+        )
+    return figure
+
+
 def _missing_tables(
     scores: dict[Any, Scores], complete: Scores, imputers: list[str]
 ) -> list[Table]:
@@ -184,6 +206,11 @@ def reproduce(plan: Plan, dataset: Dataset) -> Report:
         Picture("confusion", "Confusion on complete dives, in % of each true class", by_model),
         Picture(
             "densities", "The missing cells, true and imputed", _density_figure(true, gappy, filled)
+        ),
+        Picture(
+            "yaw-rate",
+            "RF-MICE against the truth, on the dive with the median R²",
+            _scatter_figure(true, gappy, filled),
         ),
         _r2_table(true, gappy, filled),
         *_missing_tables(scores, comparison.scores("mc-fcnn"), list(imputers)),

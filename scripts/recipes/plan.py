@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from auv_envs.data.datasets.dataset import Dataset
-from auv_envs.evaluation.comparison import Comparison, Entrant, compare, entrants_with
+from auv_envs.evaluation.comparison import compare
+from auv_envs.evaluation.comparison_results import Comparison
+from auv_envs.evaluation.entrants import Entrant, entrants_with
 from auv_envs.evaluation.jobs import folder_name
 from auvdiag_cli import output
 from auvdiag_cli.options import on_device
