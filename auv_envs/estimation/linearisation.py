@@ -25,7 +25,7 @@ from auv_envs.estimation.balance_model import (
 from auv_envs.estimation.log_blocks import BALANCES, POSE, READER, regress_blocks
 from auv_envs.estimation.log_physics import LogPhysics, Records
 from auv_envs.estimation.momentum_regression import REGRESSORS
-from auv_envs.estimation.parameters import AFFINE, CURRENT, PARAMETERS, SCALES, span
+from auv_envs.estimation.parameters import AFFINE, CURRENT, INDEX, PARAMETERS, SCALES, span
 from auv_envs.estimation.reconstruction import READINGS, SOUND
 from auv_envs.estimation.sensor_errors import AFFINE_ERRORS, SENSOR_CHANNELS
 from auv_envs.vehicle.columns import DELTA, PITCH, ROLL, RPM, YAW, P, U
@@ -36,8 +36,8 @@ _FLOW = slice(U, P)
 _SENSOR_PARAMETERS = slice(span(AFFINE).start, span(CURRENT).stop)
 _IS_SCALE = np.isin(AFFINE, SCALES)
 # A reading near zero is mostly noise, which the balance shares. A wrong scale would seem to explain
-# that noise, so it is only looked for where the reading is this many deviations from zero.
-_LEAST_SCALED = 4.0
+# that noise, so it is only looked for where the reading, or its change, is this many deviations.
+_LEAST_SCALED = 3.5
 _CROSSED_BLADES, _CROSSED_SERVOS = np.transpose(parameters.CROSSINGS) - 1
 
 _BLOCK_RECORD = np.dtype(
@@ -148,6 +148,13 @@ class Linearisation:
         direct[0, FORCES, span(parameters.FIRST_FLOW)] = (
             physics.momentum[FORCES, _FLOW] / self.seconds
         )
+        knots = np.linspace(0, len(blocks) - 1, len(parameters.THRUST_KNOTS))
+        nearness = 1 - np.abs(np.arange(len(blocks))[:, None] - knots) / knots[1]
+        thrust = regressors[:, SURGING, INDEX["Xprop"], None]
+        direct[:, SURGING, span(parameters.THRUST_KNOTS)] = thrust * np.maximum(nearness, 0)
+        yaw = np.nan_to_num(blocks["readings"][:, YAW])
+        heading = np.column_stack([np.cos(yaw), np.sin(yaw)])
+        direct[:, SURGING, span(parameters.HEADING_THRUST)] = thrust * heading
         per_radian = regressors[:, :, PER_BLADE * _CROSSED_BLADES + OFFSET_ADDED]
         servos = blocks["servos"][:, None, _CROSSED_SERVOS]
         direct[:, :AXES, span(parameters.CROSSED)] = per_radian * servos
@@ -161,7 +168,11 @@ class Linearisation:
         if not self.physics.is_flow_measured:
             self._of_velocity_sensor[:, :, _SENSOR_PARAMETERS] = errors[:, _FLOW]
             errors[:, _FLOW] = 0
-        changes = self.physics.momentum @ np.gradient(errors, self.seconds, axis=0)
+        rates = np.gradient(errors, self.seconds, axis=0)
+        least_rates = _LEAST_SCALED * self.physics.noise_deviations[:, None] / self.seconds
+        scaled = rates[:, :, : len(AFFINE)]
+        scaled[_IS_SCALE & (np.abs(scaled) < least_rates)] = 0
+        changes = self.physics.momentum @ rates
         self._direct[:, :, _SENSOR_PARAMETERS] = changes - self._jacobian @ errors
 
     def _sensor_errors(self, readings: np.ndarray) -> np.ndarray:

@@ -24,6 +24,9 @@ BLADE_FAULTS = tuple(
 EXTRA_ROLL = tuple(f"{name} roll" for name in BLADE_FAULTS)
 OUTSIDE_MOMENTS = ("roll moment", "pitch moment", "yaw moment")  # in radians of one blade
 FIRST_FLOW = ("first u", "first v", "first w")  # m/s, the errors with which a modelled flow starts
+# A modelled speed strays from the true one, as a thrust does that varies between these moments.
+THRUST_KNOTS = tuple(f"thrust knot {number}" for number in range(10))
+HEADING_THRUST = ("thrust north", "thrust east")  # or with the heading, as under a tether's pull
 BIASES = tuple(f"{channel} bias" for channel in "roll pitch u v w p q r".split())
 SCALES = tuple(f"{name} scale" for name in "depth roll pitch velocity p q r".split())
 TURNS = ("attitude turn z", *(f"{s} turn {axis}" for s in ("velocity", "rates") for axis in "xyz"))
@@ -36,7 +39,8 @@ CROSSINGS = tuple(itertools.permutations(BLADE_NUMBERS, 2))
 CROSSED = tuple(f"blade {blade} follows servo {servo}" for blade, servo in CROSSINGS)
 
 NAMES = (
-    *(BLADE_FAULTS + UNCERTAIN + EXTRA_ROLL + OUTSIDE_MOMENTS + FIRST_FLOW),
+    *(BLADE_FAULTS + UNCERTAIN + EXTRA_ROLL + OUTSIDE_MOMENTS + FIRST_FLOW + THRUST_KNOTS),
+    *HEADING_THRUST,
     *(AFFINE + DELAYS + CURRENT + DRIFTS + CROSSED),
 )
 INDEX = {name: index for index, name in enumerate(NAMES)}

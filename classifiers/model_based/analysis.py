@@ -23,6 +23,7 @@ from auv_envs.vehicle.labels import NORMAL
 from classifiers.model_based.explanations import RIVALS
 from classifiers.model_based.posterior import (
     CAN_CHANGE,
+    IS_ONE_BLADE,
     LATE_ONSET_ODDS,
     Candidate,
     Case,
@@ -35,7 +36,7 @@ MISFIT_LIMIT = 6.0  # standard deviations
 _WIDE_ODDS = 0.1  # of the prior's wide spread, against its usual one
 _USUAL_BLOCKS = 180  # a longer stretch gets longer blocks, which cost less
 _MOST_MERGED = 4
-_MOST_PASSES = 4
+_MOST_PASSES = 3
 _OUTLIER = 12.0  # standard deviations of one block from both of its neighbours
 _LARGEST_CHANGE = 12.0  # times the median square; more is a fault's onset, not noise
 _FIT_SECONDS = (1.5, 6.0, 24.0)  # over which residuals are summed
@@ -110,6 +111,11 @@ class Analysis:
         """The log odds that something is wrong."""
         return float(np.logaddexp.reduce(self.log_odds[1:]))
 
+    @property
+    def blade_evidence(self) -> float:
+        """The log odds of a fault of one blade, against none at all."""
+        return float(np.logaddexp.reduce(self.log_odds[IS_ONE_BLADE]))
+
 
 @dataclass(frozen=True, eq=False)
 class _Point:
@@ -144,6 +150,8 @@ def analyse(
     if blocks * physics.block_seconds < LEAST_SECONDS:
         return None
     merged = min(-(-blocks // _USUAL_BLOCKS), _MOST_MERGED)
+    if not physics.is_flow_measured:  # slow sensors make the shortest blocks tell nothing new
+        merged = max(merged, 2)
     point = _Point(prior.mean if guess is None else guess)
     for _ in range(_MOST_PASSES):
         linear = Linearisation(physics, rows, merged, point.steady, point.change, point.onset)

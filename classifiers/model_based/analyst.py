@@ -12,11 +12,12 @@ from auv_envs.estimation.reconstruction import GAP
 from auv_envs.estimation.stretch_regression import Prior
 from auv_envs.vehicle.columns import LOGGED, P, U
 from auv_envs.vehicle.labels import NORMAL
-from classifiers.model_based.analysis import MISFIT_LIMIT, Analysis, analyse
+from classifiers.model_based.analysis import Analysis, analyse
 from classifiers.model_based.conventions import AXES_CONVENTIONS
 from classifiers.model_based.explanations import RIVALS
 from classifiers.model_based.findings import findings_of, misfit_of, rival_reason
 from classifiers.model_based.posterior import (
+    IS_ONE_BLADE,
     KNOWN_ROLL,
     LABELS,
     ROUGH_ROLL,
@@ -43,6 +44,22 @@ class Flow:
     prior: Prior
 
 
+@dataclass(frozen=True)
+class Limits:
+    """What healthy logs stay under.
+
+    Args:
+        blade: The log odds of one faulty blade. A twin's errors seldom imitate the roll that such a
+            fault gives, so this limit can be far lower than the next.
+        other: The log odds of anything else.
+        misfit: The worst residual, in standard deviations.
+    """
+
+    blade: float
+    other: float
+    misfit: float
+
+
 @dataclass(frozen=True, eq=False)
 class Guess:
     """The healthy parameters that were last found under a prior, from which to start again."""
@@ -59,12 +76,14 @@ class Judgement:
         analysis: The weighing.
         first_row: In the log.
         misfit: Why the best explanation does not fit, if it does not.
+        limits: Those of the vehicle.
         is_roll_known: Whether the vehicle file has the roll that one blade gives.
     """
 
     analysis: Analysis
     first_row: int
     misfit: str | None
+    limits: Limits
     is_roll_known: bool
 
     @property
@@ -88,6 +107,20 @@ class Judgement:
     @property
     def onset_row(self) -> int:
         return self.first_row + self.analysis.onset_row
+
+    @property
+    def limit(self) -> float:
+        """The log odds that the label needs to raise an alarm."""
+        return self.limits.blade if IS_ONE_BLADE[LABELS.index(self.label)] else self.limits.other
+
+    @property
+    def score(self) -> float:
+        """The evidence of a fault, as a multiple of that limit."""
+        return max(self.analysis.evidence, 0.0) / self.limit
+
+    @property
+    def is_alarming(self) -> bool:
+        return self.misfit is not None or self.score > 1
 
     @property
     def gap_seconds(self) -> float:
@@ -133,13 +166,13 @@ class Analyst:
     Args:
         flows: The measured flow, if the logs have one, and then the modelled flow.
         is_roll_known: False for a vehicle that was identified from its logs.
-        misfit_limit: In standard deviations.
+        limits: For its alarms.
         named: The parts that are already known to be faulty, and are not named again.
     """
 
     flows: tuple[Flow, ...]
     is_roll_known: bool
-    misfit_limit: float = MISFIT_LIMIT
+    limits: Limits
     named: frozenset[str] = frozenset()
 
     def judge(
@@ -180,8 +213,8 @@ class Analyst:
         analysis = analyse(flow.physics, flow.prior, rows, rolls, self.named, start)
         if analysis is None:
             return None
-        misfit = misfit_of(analysis, self.misfit_limit)
-        return Judgement(analysis, first_row, misfit, self.is_roll_known)
+        misfit = misfit_of(analysis, self.limits.misfit)
+        return Judgement(analysis, first_row, misfit, self.limits, self.is_roll_known)
 
     def other_axes(self, rows: np.ndarray) -> str | None:
         """The reason to give if these rows are a healthy vehicle's in other axes or units."""

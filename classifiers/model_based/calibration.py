@@ -1,7 +1,7 @@
 """What healthy logs teach the estimator: the sensors' errors, the noise, and the alarm limits."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from auv_envs.estimation.parameters import INDEX, PARAMETERS, span
 from auv_envs.estimation.stretch_regression import Prior, StretchRegression
 from auv_envs.vehicle.description import Vehicle
 from classifiers.model_based.analysis import LEAST_SECONDS, MISFIT_LIMIT
-from classifiers.model_based.analyst import Analyst, Flow
+from classifiers.model_based.analyst import Analyst, Flow, Limits
 
 _STRETCH_SECONDS = 100.0
 _MOST_STRETCHES = 48  # more teach little, and cost time
@@ -29,8 +29,10 @@ _HULL_DOUBT = 0.5
 _FITTED_HULL_DOUBT = 1.0
 _SENSOR_DOUBT = 2.0
 _FITTED_BUOYANCY_SPREAD = 0.004  # share of the buoyancy
+_FITTED_THRUST_SPREAD = 0.06
 _MISMOUNTED = parameters.vector_of(parameters.MISMOUNTED)
-_OF_THE_DIVE = np.r_[span(parameters.FIRST_FLOW), span(parameters.CURRENT)]
+_WANDERING = (span(parameters.THRUST_KNOTS), span(parameters.HEADING_THRUST))
+_OF_THE_DIVE = np.r_[span(parameters.FIRST_FLOW), span(parameters.CURRENT), *_WANDERING]
 _OF_SENSORS = np.r_[span(parameters.AFFINE), span(parameters.DELAYS)]
 
 
@@ -40,7 +42,9 @@ class _Stretch:
     group: int
 
 
-def default_analyst(vehicle: Vehicle, contents: LogContents, is_identified: bool) -> Analyst:
+def default_analyst(
+    vehicle: Vehicle, contents: LogContents, is_identified: bool, false_alarms_per_hour: float
+) -> Analyst:
     """The analyst that has only the vehicle file to go by."""
     flows = []
     for is_measured in (True, False) if contents.measures_flow else (False,):
@@ -48,50 +52,46 @@ def default_analyst(vehicle: Vehicle, contents: LogContents, is_identified: bool
         spread = physics.default_spreads()
         if is_identified:
             spread[INDEX["buoyancy"]] = _FITTED_BUOYANCY_SPREAD
+            spread[np.r_[_WANDERING]] = _FITTED_THRUST_SPREAD
             # Otherwise all the forces could shrink together, and the twin's errors with them.
             spread[INDEX["blade_lift"]] = 0
         wide = np.maximum(spread, _MISMOUNTED)
         prior = Prior(np.zeros(PARAMETERS), spread, wide, physics.default_noise())
         flows.append(Flow(physics, prior))
-    return Analyst(tuple(flows), is_roll_known=not is_identified)
-
-
-def least_limit(false_alarms_per_hour: float) -> float:
-    """A healthy stretch gives odds above x with a probability of at most 1 / x."""
-    return max(math.log(_LOOKS_PER_HOUR / false_alarms_per_hour), 1.0)
+    # A healthy stretch gives odds above x with a probability of at most 1 / x.
+    limit = max(math.log(_LOOKS_PER_HOUR / false_alarms_per_hour), 1.0)
+    return Analyst(tuple(flows), not is_identified, Limits(limit, limit, MISFIT_LIMIT))
 
 
 def calibrate(
     analyst: Analyst, logs: list[np.ndarray], groups: np.ndarray, false_alarms_per_hour: float
 ) -> tuple[Analyst, AlarmLimit | None]:
-    """Learn from healthy (steps, `LOGGED`) logs. The limit is None if none could be judged.
+    """Learn from healthy (steps, `LOGGED`) logs. Give the blades' limit too, or None.
 
     Each half of the dives is judged by an analyst that learned from the other half, and the limits
-    come from those judgements.
+    come from those judgements. There is no limit if no stretch could be judged.
     """
     rate = analyst.flows[0].physics.contents.rate
     stretches = _stretches(logs, groups, round(_STRETCH_SECONDS * rate))
-    evidence = []
-    misfits = []
+    scores = []  # in the order of `Limits`
     seconds = 0.0
     for held_out, others in _halves(stretches):
         taught = _taught(analyst, others)
         for stretch in held_out:
             if judgement := taught.judge(stretch.rows):
-                evidence.append(max(judgement.analysis.evidence, 0.0))
-                misfits.append(max(judgement.analysis.misfits.max(), 0.0))
+                analysis = judgement.analysis
+                scores.append((analysis.blade_evidence, analysis.evidence, analysis.misfits.max()))
                 seconds += len(stretch.rows) / rate
-    if not evidence:
+    if not scores:
         return analyst, None
 
-    def limit_of(scores: list[float], least: float) -> AlarmLimit:
-        budget = false_alarms_per_hour / 2  # shared by the two kinds of alarm
-        limit = AlarmLimit.fit([np.array(scores)], len(scores) / seconds, budget, least)
-        return replace(limit, false_alarms_per_hour=false_alarms_per_hour)
-
-    misfit_limit = limit_of(misfits, MISFIT_LIMIT).limit
-    analyst = replace(_taught(analyst, stretches), misfit_limit=misfit_limit)
-    return analyst, limit_of(evidence, least_limit(false_alarms_per_hour))
+    budget = false_alarms_per_hour / len(scores[0])
+    fits = [
+        AlarmLimit.fit([own], len(own) / seconds, budget, least)
+        for own, least in zip(np.maximum(scores, 0).T, astuple(analyst.limits), strict=True)
+    ]
+    analyst = replace(_taught(analyst, stretches), limits=Limits(*(fit.limit for fit in fits)))
+    return analyst, replace(fits[0], false_alarms_per_hour=false_alarms_per_hour)
 
 
 def _stretches(logs: list[np.ndarray], groups: np.ndarray, length: int) -> list[_Stretch]:
@@ -137,6 +137,7 @@ def _learn(flow: Flow, stretches: list[_Stretch], is_identified: bool) -> Prior:
     sizes = np.bincount([stretch.group for stretch in stretches])
     for _ in range(_ROUNDS):
         total = np.zeros((PARAMETERS + 1, PARAMETERS + 1))
+        squared_scores, curvatures = np.zeros((2, PARAMETERS))
         residuals = [np.empty((0, BALANCES))]
         activities = [np.empty(0)]
         for index, stretch in enumerate(stretches):
@@ -144,7 +145,10 @@ def _learn(flow: Flow, stretches: list[_Stretch], is_identified: bool) -> Prior:
             if regression is None:
                 continue
             # The stretches of one dive share its hull, so together they count as one.
-            total += regression.information() / sizes[stretch.group]
+            information = regression.information()
+            total += information / sizes[stretch.group]
+            squared_scores += information[:-1, -1] ** 2
+            curvatures += information.diagonal()[:-1]
             linear = regression.linear
             fitted[index] = regression.fit(np.zeros(linear.balances.shape))[0]
             left = linear.balances - linear.columns @ fitted[index]
@@ -156,10 +160,20 @@ def _learn(flow: Flow, stretches: list[_Stretch], is_identified: bool) -> Prior:
         mean[learned] += np.linalg.solve(total[np.ix_(learned, learned)] + precision, score)
         noise = fit_noise(np.vstack(residuals), np.hstack(activities), seconds, default.noise)
         noise *= _SLOW_MARGIN
-        prior = replace(prior, mean=mean, noise=np.maximum(noise, _LEAST_NOISE * default.noise))
+        noise = np.maximum(noise, _LEAST_NOISE * default.noise)
+        spread = prior.spread.copy()
+        for group in _WANDERING:  # at the likeliest spread, d² is C on average
+            spread[group] *= np.sqrt(
+                (squared_scores[group].sum() + 1) / (curvatures[group].sum() + 1)
+            )
+        prior = replace(prior, mean=mean, spread=spread, noise=noise)
 
     spread = _spreads(default.spread, stretches, fitted, prior.mean)
-    wide = np.maximum(2 * spread, _MISMOUNTED) if is_identified else default.wide_spread
+    wide = default.wide_spread.copy()
+    spread[_OF_THE_DIVE] = prior.spread[_OF_THE_DIVE]
+    wide[np.r_[_WANDERING]] = 2 * spread[np.r_[_WANDERING]]
+    if is_identified:
+        wide[learned] = np.maximum(2 * spread, _MISMOUNTED)[learned]
     return replace(prior, spread=spread, wide_spread=np.maximum(wide, spread))
 
 
@@ -178,8 +192,7 @@ def _spreads(
     """How much the parameters differed between the dives, with the default counted as one more."""
     dives = len({stretch.group for stretch in stretches})
     if dives == 0:
-        return default
+        return default.copy()
     scatter = np.mean((np.array(fitted) - mean) ** 2, axis=0)
     spreads = np.sqrt((dives * scatter + default**2) / dives)
-    spreads[_OF_THE_DIVE] = default[_OF_THE_DIVE]
     return np.asarray(spreads)

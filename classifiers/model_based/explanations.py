@@ -76,7 +76,7 @@ def _sensor_fault(
 def _sensor_faults() -> list[Explanation]:
     found = [
         _sensor_fault("depth", "drift", 0.08, 0.008, "m/s"),
-        _sensor_fault("depth", "scale", 0.4, 0.1, None),
+        _sensor_fault("depth", "scale", 0.4, 0.2, None),
         _sensor_fault("yaw", "drift", DEGREE, 0.2 * DEGREE, "rad/s"),
         _sensor_fault("velocity", "scale", 0.3, 0.07, None),
     ]
@@ -84,12 +84,12 @@ def _sensor_faults() -> list[Explanation]:
         found += [
             _sensor_fault(angle, "bias", 5 * DEGREE, 3 * DEGREE, "rad"),
             _sensor_fault(angle, "drift", 0.3 * DEGREE, 0.05 * DEGREE, "rad/s", bias=5 * DEGREE),
-            _sensor_fault(angle, "scale", 0.5, 0.1, None, bias=5 * DEGREE),
+            _sensor_fault(angle, "scale", 0.5, 0.15, None),
         ]
     for gyro in CHANNELS_OF["rates"]:
         found += [
             _sensor_fault(gyro, "bias", 2 * DEGREE, 0.7 * DEGREE, "rad/s"),
-            _sensor_fault(gyro, "scale", 0.5, 0.1, None, bias=DEGREE),
+            _sensor_fault(gyro, "scale", 0.5, 0.1, None),
         ]
     for speed in CHANNELS_OF["velocity"]:
         found.append(_sensor_fault(speed, "bias", 0.2, 0.1, "m/s"))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from auv_envs.diagnosis.verdicts import Finding, Interval
-from auv_envs.estimation.balance_model import FAULTS, HULL_TERMS
+from auv_envs.estimation.balance_model import HULL_TERMS
 from auv_envs.estimation.log_blocks import BALANCE_NAMES
 from auv_envs.estimation.parameters import (
     BLADE_NUMBERS,
@@ -155,15 +155,17 @@ def _other_finding(analysis: Analysis, onset: float) -> Finding:
 def untested_blades(analysis: Analysis) -> frozenset[int]:
     """The blades that moved too little for a loss of `CLEAR_LOSS` to show."""
     information = analysis.from_start
-    named = [index for _, _, index in _blade_faults(analysis)]
+    faults = _blade_faults(analysis)
+    faulty = [blade for _, blade, _ in faults]
+    named = [index for _, _, index in faults]
     untested = []
     for blade in BLADE_NUMBERS:
         index = INDEX[f"blade {blade} loss"]
         is_fitted = analysis.linear.physics.is_read[DELTA + blade - 1]
-        if is_fitted and index // 3 not in [other // 3 for other in named if other < FAULTS]:
+        if is_fitted and blade not in faulty:
             own = [*named, index]
             covariance = np.linalg.inv(information[np.ix_(own, own)] + np.eye(len(own)))
-            if 2 * _Z90 * math.sqrt(covariance[-1, -1]) > 2 * CLEAR_LOSS:
+            if _Z90 * math.sqrt(covariance[-1, -1]) > CLEAR_LOSS:
                 untested.append(blade)
     return frozenset(untested)
 

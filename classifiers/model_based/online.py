@@ -69,7 +69,6 @@ class PartFollower:
     Args:
         analyst: For a healthy vehicle.
         columns: For each channel of `LOGGED`, its place in the rows, or None.
-        limit: The log odds of a fault above which an alarm is raised.
         summary: Collects the judgements, for the verdict.
         looks: False only screens the rows and judges the end, for a log of `REVIEW_SECONDS`.
     """
@@ -78,12 +77,10 @@ class PartFollower:
         self,
         analyst: Analyst,
         columns: list[int | None],
-        limit: float,
         summary: Summary,
         looks: bool = True,
     ) -> None:
         self._analyst = analyst
-        self._limit = limit
         self._summary = summary
         self._looks = looks
         physics = analyst.flows[0].physics
@@ -142,7 +139,7 @@ class PartFollower:
         first = max(self._since, end - self._rows_in(LOOK_SECONDS))
         judgement = self._analyst.judge(self._recent.between(first, end), first, self._guess)
         self._summary.add_look(judgement, end)
-        is_wrong = judgement is not None and self._is_wrong(judgement)
+        is_wrong = judgement is not None and judgement.is_alarming
         if not is_wrong:
             self._shown = None
             self._has_objected = False
@@ -161,9 +158,6 @@ class PartFollower:
         elif waited >= _PATIENCE_SECONDS:
             return self._object(judgement, end)
         return []
-
-    def _is_wrong(self, judgement: Judgement) -> bool:
-        return judgement.misfit is not None or judgement.analysis.evidence > self._limit
 
     def _can_name(self, judgement: Judgement, waited: float) -> bool:
         if not judgement.names_part or judgement.misfit is not None:
@@ -270,7 +264,7 @@ class PartFollower:
         self._summary.add_look(judgement, end)
         if judgement is None:
             return []
-        is_wrong = self._is_wrong(judgement)
+        is_wrong = judgement.is_alarming
         reason = judgement.reason
         if is_wrong:
             reason = self._other_axes(judgement, end) or reason

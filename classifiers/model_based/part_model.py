@@ -1,6 +1,6 @@
 """What the labelled and the healthy-only model share: from a schema and a vehicle to verdicts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from auv_envs.data.cases import Collection
 from auv_envs.data.datasets.twins import layout_of
 from auv_envs.data.schema import Schema
-from auv_envs.diagnosis.alarms import AlarmLimit
 from auv_envs.diagnosis.model import Model
 from auv_envs.diagnosis.online import follow
 from auv_envs.diagnosis.verdicts import Trace, Verdict
@@ -17,8 +16,8 @@ from auv_envs.estimation.stretch_regression import Prior
 from auv_envs.training.estimator import Arrays
 from auv_envs.vehicle.columns import DELTA, LOGGED, RPM
 from auv_envs.vehicle.description import RATE, Vehicle
-from classifiers.model_based.analyst import Analyst, Flow
-from classifiers.model_based.calibration import calibrate, default_analyst, least_limit
+from classifiers.model_based.analyst import Analyst, Flow, Limits
+from classifiers.model_based.calibration import calibrate, default_analyst
 from classifiers.model_based.online import REVIEW_SECONDS, PartFollower
 from classifiers.model_based.summary import Summary
 
@@ -80,11 +79,12 @@ class PartModel(Model):
         """The estimator with what training taught it; the vehicle file gives the rest."""
         if self._analyst is None:
             assert self.schema_ is not None
+            contents = contents_of(self.schema_)
             vehicle, is_identified = self._vehicle()
-            analyst = default_analyst(vehicle, contents_of(self.schema_), is_identified)
+            analyst = default_analyst(vehicle, contents, is_identified, self.false_alarms_per_hour)
             flows = tuple(self._taught(flow) for flow in analyst.flows)
-            limit = float(self.arrays_.get("misfit_limit", [analyst.misfit_limit])[0])
-            self._analyst = replace(analyst, flows=flows, misfit_limit=limit)
+            limits = Limits(*map(float, self.arrays_.get("limits", astuple(analyst.limits))))
+            self._analyst = replace(analyst, flows=flows, limits=limits)
         return self._analyst
 
     def _taught(self, flow: Flow) -> Flow:
@@ -92,12 +92,6 @@ class PartModel(Model):
         if names[0] not in self.arrays_:
             return flow
         return Flow(flow.physics, Prior(*(self.arrays_[name] for name in names)))
-
-    @property
-    def _limit(self) -> float:
-        if "alarm_limit" in self.arrays_:
-            return AlarmLimit.from_array(self.arrays_["alarm_limit"]).limit
-        return least_limit(self.false_alarms_per_hour)
 
     def _learn_healthy(self, healthy: Collection, groups: np.ndarray) -> bool:
         """Learn from healthy logs, and say whether any of them could be judged."""
@@ -114,7 +108,7 @@ class PartModel(Model):
         for flow in analyst.flows:
             for field in _PRIOR_FIELDS:
                 self.arrays_[_array_name(flow, field)] = getattr(flow.prior, field)
-        self.arrays_["misfit_limit"] = np.array([analyst.misfit_limit])
+        self.arrays_["limits"] = np.array(astuple(analyst.limits))
         self.arrays_["alarm_limit"] = limit.to_array()
         self._analyst = analyst
         return True
@@ -129,11 +123,11 @@ class PartModel(Model):
     def _new_summary(self) -> Summary:
         assert self.schema_ is not None
         classes = self.classes_.tolist() if self.expects_faults else []
-        return Summary(self.schema_.channels, classes, self.rate_, self._limit, self.expects_faults)
+        return Summary(self.schema_.channels, classes, self.rate_, self.expects_faults)
 
     def _follower(self, summary: Summary, looks: bool = True) -> PartFollower:
         assert self.schema_ is not None
-        return PartFollower(self.analyst_, columns_of(self.schema_), self._limit, summary, looks)
+        return PartFollower(self.analyst_, columns_of(self.schema_), summary, looks)
 
     def _online(self) -> PartFollower:
         return self._follower(self._new_summary())
@@ -143,11 +137,11 @@ class PartModel(Model):
 
     def _verdict(self, case: np.ndarray, alarms: bool) -> Verdict:
         if not alarms and case.shape[1] <= REVIEW_SECONDS * self.rate_:
-            # One analysis of the whole log is enough, unless faults began at different times.
+            # One analysis of the whole log is enough where it fits.
             follower = self._follower(self._new_summary(), looks=False)
             follow(follower, case, self.rate_)
             verdict = follower.verdict()
-            if verdict.reason is None and len(verdict.faults) <= 1:
+            if verdict.reason is None:
                 return verdict
         follower = self._online()
         raised = follow(follower, case, self.rate_)

@@ -32,11 +32,16 @@ LATE_ONSET_ODDS = 1e-3  # of a fault that begins at one given moment, against on
 LEAST_LOSS = 0.15  # of a blade's deflection; less is too small to matter
 LEAST_OFFSET = 1 * DEGREE
 _LEAST_STRENGTH = 0.02  # of an arrangement of the servos, against the mean of them all
+_MOST_HARMLESS = 3.0  # prior deviations of a harmless explanation
+_PAIR_LEAD = math.log(4)  # that two faults need over the best one alone
 _IMPOSSIBLE = -1e30  # log odds
 
 # Factors on the roll that the vehicle file gives a blade, with their probabilities.
 KNOWN_ROLL = {1.0: 1.0}
-ROUGH_ROLL = {0.3: 0.05, 0.45: 0.1, 0.67: 0.2, 1.0: 0.3, 1.5: 0.2, 2.2: 0.1, 3.3: 0.05}
+ROUGH_ROLL = {0.5: 0.2, 1.0: 0.4, 2.0: 0.2}
+# A strong fault shows the factor far more finely than that, so the best-fitting one is tried too.
+_FITTED_ROLL_CHANCE = 0.2
+_ROLL_RANGE = (0.25, 4.0)
 
 # Each row of `_MEMBERS` is a single component or a pair of them; `_NONE` fills a single's row.
 _NONE = COMPONENTS
@@ -46,6 +51,8 @@ _NAMES = [blade_label(KINDS[kind], int(blade) + 1) for kind, blade in zip(KIND, 
 _PAIR_NAMES = [f"{_NAMES[i]}+{_NAMES[j]}" for i, j in PAIRS.tolist()]
 _OTHER_NAMES = [explanation.label for explanation in EXPLANATIONS]
 LABELS = list(dict.fromkeys([NORMAL, *_NAMES, *_PAIR_NAMES, *_OTHER_NAMES, OTHER_SERVOS]))
+IS_ONE_BLADE = np.isin(LABELS, _NAMES)
+_IS_PAIR = np.isin(LABELS, _PAIR_NAMES)
 _LABEL_INDEX = {label: index for index, label in enumerate(LABELS)}
 
 
@@ -196,6 +203,15 @@ class _BladeFamily:
         change[span(EXTRA_ROLL)] = (self._roll - 1) * change[:FAULTS]
         return Candidate(LABELS[self.labels[index]], self.case, change)
 
+    def fitted_roll(self) -> float:
+        """The factor on the roll with which the likeliest single fault fits best."""
+        fault = self.candidate(int(self.log_odds[:COMPONENTS].argmax())).change[:FAULTS]
+        directions = np.zeros((2, PARAMETERS + 1))
+        directions[0, :FAULTS] = directions[1, span(EXTRA_ROLL)] = fault
+        products = directions @ self.case.information
+        size, extra = np.linalg.solve(products @ directions.T + np.eye(2), products[:, -1])
+        return float(np.clip(1 + extra / max(size, 0.1), *_ROLL_RANGE))
+
 
 class _OtherFamily:
     """`EXPLANATIONS`, at one onset."""
@@ -218,7 +234,8 @@ class _OtherFamily:
         self.labels = np.where(is_small, 0, _OTHER_LABELS)
         is_reversed = sizes * _MEANS[:, 0] < 0
         has_others = _DEVIATIONS[:, 1] > 0  # which would then do the explaining
-        self.log_odds[is_reversed | (is_small & has_others)] = -np.inf
+        is_beyond_harmless = (_OTHER_LABELS == 0) & (np.abs(best).max(axis=1) > _MOST_HARMLESS)
+        self.log_odds[is_reversed | (is_small & has_others) | is_beyond_harmless] = -np.inf
 
     def candidate(self, index: int) -> Candidate:
         change = np.zeros(PARAMETERS)
@@ -271,7 +288,11 @@ class Posterior:
     def add(self, case: Case) -> float:
         """Weigh the explanations of one case, and give the best one's log odds."""
         families: list[_Healthy | _BladeFamily | _OtherFamily | _ServoFamily] = [_OtherFamily(case)]
-        families += [_BladeFamily(case, roll, chance) for roll, chance in self._rolls.items()]
+        blades = [_BladeFamily(case, roll, chance) for roll, chance in self._rolls.items()]
+        families += blades
+        if len(self._rolls) > 1:
+            likeliest = max(blades, key=lambda family: family.log_odds[:COMPONENTS].max())
+            families.append(_BladeFamily(case, likeliest.fitted_roll(), _FITTED_ROLL_CHANCE))
         if case.onset == 0:
             families += [_Healthy(case), _ServoFamily(case)]
         self._families += families
@@ -288,7 +309,8 @@ class Posterior:
         by_label = largest + np.log(np.maximum(sums, 1.0))
         by_label[self._is_ruled_out] = _IMPOSSIBLE
 
-        index = int(np.where(labels == by_label.argmax(), odds, -np.inf).argmax())
+        chosen = (by_label - np.where(_IS_PAIR, _PAIR_LEAD, 0.0)).argmax()
+        index = int(np.where(labels == chosen, odds, -np.inf).argmax())
         for family in self._families:
             if index < len(family.labels):
                 break

@@ -40,7 +40,6 @@ class Summary:
         channels: The log's channels.
         classes: The labels that training saw, which every verdict gives a probability.
         rate: Rows a second.
-        limit: The log odds of a fault above which an alarm is raised.
         expects_faults: True if a log is as likely to be faulty as healthy, as in labelled data.
             Otherwise a fault is only named if its odds would raise an alarm.
     """
@@ -50,13 +49,11 @@ class Summary:
         channels: Sequence[str],
         classes: Sequence[Any],
         rate: float,
-        limit: float,
         expects_faults: bool,
     ) -> None:
         self._channels = channels
         self._own_names = {spelled(name): name for name in classes}
         self._rate = rate
-        self._limit = limit
         self._expects_faults = expects_faults
         self.rows = 0
         self.scores: collections.deque[tuple[int, float]] = collections.deque(maxlen=_MOST_KEPT)
@@ -90,9 +87,8 @@ class Summary:
         """Note how strong the evidence of a fault was, and which blades were put to the test."""
         if judgement is None:
             return
-        score = max(judgement.analysis.evidence, 0.0) / self._limit
-        self.scores.append((end_row, score))
-        self._score = max(self._score, score)
+        self.scores.append((end_row, judgement.score))
+        self._score = max(self._score, judgement.score)
         if self._untested is None or self._untested:
             untested = untested_blades(judgement.analysis)
             self._untested = untested if self._untested is None else self._untested & untested
@@ -109,8 +105,7 @@ class Summary:
         self._objection = judgement, reason or judgement.doubt
 
     def _is_convincing(self, judgement: Judgement) -> bool:
-        is_strong = judgement.analysis.evidence > self._limit or judgement.misfit is not None
-        return is_strong or self._expects_faults
+        return judgement.is_alarming or self._expects_faults
 
     def verdict(self) -> Verdict:
         """The label is that of all the faults found; otherwise any doubt makes it `unknown`."""
@@ -162,7 +157,7 @@ class Summary:
         elif basis:
             log_odds = basis[0].analysis.log_odds.copy()
             if not self._expects_faults:
-                log_odds[0] += self._limit
+                log_odds[0] += basis[0].limit
             is_named = [name not in RIVALS for name in LABELS]
             weights = np.exp(np.minimum(log_odds - log_odds[is_named].max(), 0.0)) * is_named
             for name, weight in zip(LABELS, weights / weights.sum(), strict=True):
