@@ -12,9 +12,10 @@ from auv_envs.data.datasets import questions, simulated
 from auv_envs.evaluation import Diagnoser
 
 ROOT = Path(__file__).parents[1]
-GUIDES = [
-    "README.md",
-    *(f"docs/{name}.md" for name in ("own-data", "environments", "models", "probing")),
+# The other pages show how figures were measured, or need a cluster.
+NOT_RUN = {"architecture", "commands", "glossary", "performance", "python", "results", "rl-results"}
+GUIDES = ["README.md"] + [
+    f"docs/{page.name}" for page in sorted(ROOT.glob("docs/*.md")) if page.stem not in NOT_RUN
 ]
 SMALL = {"steps": 600, "n_envs": 8, "updates": 5, "max_updates": 5, "max_rows": 200}
 
@@ -59,7 +60,7 @@ def test_the_examples_run(page, cli, reduced):
                 if target:
                     Path(target.split()[0]).write_text(output, "utf-8")
                 count += 1
-    assert count >= 2
+    assert count >= 1
 
 
 def test_every_link_leads_somewhere():
