@@ -136,9 +136,13 @@ def _channel_panel(
     evidence = drawing.verdict.evidence
     clue = next((clue for clue in evidence if clue.channel in (name, f"{name}_residual")), None)
     remarks = []
-    if clue:
-        words = verdict_text.describe_clue(clue, schema.rate)
-        remarks.append(f"evidence: {words}" if clue.deviation is None else words)
+    if schema.channel(name).command:
+        remarks.append("as commanded")
+    if clue and clue.deviation is None:
+        when = verdict_text.describe_rows(clue.first_row, clue.end_row, schema.rate)
+        remarks.append(f"evidence over {when}")
+    elif clue:
+        remarks.append(verdict_text.describe_clue(clue, schema.rate))
 
     charts = []
     for chart, rows in drawing.windows():
