@@ -44,7 +44,7 @@ TURN_COLOUR = "#b3261e"
 BROWSER_OPTIONS = (
     "--headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-sync "
     "--disable-background-networking --disable-component-update --hide-scrollbars "
-    "--window-size=1120,938"
+    "--window-size=1120,789"
 ).split()
 
 
