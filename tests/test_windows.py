@@ -122,6 +122,15 @@ def test_a_few_logs_with_onsets_teach_a_model_to_catch_a_plain_fault(name, param
         assert verdict.alarms[0].time > own[1][0] / SCHEMA.rate
 
 
+def test_faults_that_were_rare_in_training_raise_no_alarm_before_their_onset(generator):
+    logs = [log_of(generator, ("normal", 1500), ("high", 200)) for _ in range(9)]
+    spans = [[(0, 1500, "normal"), (1500, 1700, "high")]] * 6
+    for verdict in SeriesDiagnoser(schema=SCHEMA).fit_timed(logs[:6], spans).diagnose(logs[6:]):
+        (alarm,) = verdict.alarms
+        assert verdict.label == alarm.label == "high"
+        assert alarm.time > 150
+
+
 def test_spans_outside_their_log_are_refused():
     with pytest.raises(InputError, match="do not lie within log 0"):
         make_model("auto").fit_timed(np.zeros((1, 2, 50)), [[(0, 20, "normal"), (20, 60, "leak")]])

@@ -14,6 +14,7 @@ from auv_envs.diagnosis.verdicts import NORMAL, UNKNOWN, Alarm, Clue, Stretch, V
 
 _CEILING = 2.0  # times the limit, for each cumulative sum
 _RIVAL_LEAD = 8.0  # log-odds that another fault must gather over the named one to replace it
+_RIVAL_ALLOWANCE = 1.0  # log-odds of a window that count for nothing in that
 _MOSTLY = 0.5  # of some windows
 
 Explain = Callable[[np.ndarray, int], tuple[Clue, ...]]  # a window and a class index
@@ -104,7 +105,7 @@ class Timeline:
         new_rows = np.diff(starts + rule.window, prepend=self._judged_until)
         weights = np.minimum(new_rows, rule.hop) / rule.window
         odds = log_odds(rule.window_sharpness * logs, self._is_normal)
-        gains = weights[:, None] * (odds - rule.allowance)
+        gains = np.where(self._is_normal, 0, weights[:, None] * (odds - rule.allowance))
         scores = cumulative_sums(gains, self._sums, _CEILING * limit.limit)
         raising = {episode.raised - self._steps for episode in self._alarm_state.take(scores)}
         self._steps += len(scores)
@@ -116,7 +117,7 @@ class Timeline:
             if at in raising:
                 assert self._suspect is not None
                 alarms.append(self._raise(replace(self._suspect), start, windows[at]))
-            elif scores[at] > limit.limit and gains[at, ~self._is_normal].max() > 0:
+            elif scores[at] > limit.limit and gains[at].max() > 0:
                 latest = _Tally(start, logs[at], 1, int(is_strange[at]))
                 alarms += self._follow_fault(latest, weights[at], windows[at])
         return alarms, scores / limit.limit
@@ -137,7 +138,8 @@ class Timeline:
         fault = self._faults[-1]
         is_named = np.arange(len(fault.rivals)) == fault.index
         odds = log_odds(self._rule.window_sharpness * latest.mean[None], is_named)
-        (lead,) = cumulative_sums(weight * (odds - self._rule.allowance), fault.rivals)
+        gains = np.where(self._is_normal, 0, weight * (odds - _RIVAL_ALLOWANCE))
+        (lead,) = cumulative_sums(gains, fault.rivals)
         if lead > _RIVAL_LEAD:
             return [self._raise(latest, latest.first_row, window)]
         fault.tally.add(latest.mean, latest.is_strange)

@@ -42,13 +42,16 @@ def _balanced_order(labels: np.ndarray, generator: np.random.Generator) -> np.nd
     return order[np.argsort(turn, kind="stable")]
 
 
-def _gaps_in(case: np.ndarray) -> tuple[np.ndarray, float]:
-    """Which channels are dead, and the share of the others' cells that is missing."""
-    shares = np.isnan(case).mean(axis=1)
+def _gaps_in(X: Collection) -> tuple[np.ndarray, np.ndarray]:
+    """For each case: which channels are dead, and the missing share of the others' cells."""
+    if isinstance(X, np.ndarray):
+        shares = np.isnan(X).mean(axis=2)
+    else:
+        shares = np.array([np.isnan(case).mean(axis=1) for case in X])
     is_dead = shares == 1
-    if is_dead.all():
-        return ~is_dead, 1.0
-    return is_dead, float(shares[~is_dead].mean())
+    is_dead[is_dead.all(axis=1)] = False  # an empty case is all gaps
+    # The root mean square, as gaps that gather in a few channels change their features the most.
+    return is_dead, np.sqrt(np.mean(shares**2, axis=1, where=~is_dead))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -90,7 +93,7 @@ class SeriesDiagnoser(Diagnoser):
         self.arrays_.update(arrays_of(copies, "copies."))
         tracker.progress(0.4)
 
-        priors = self.features_.priors(is_dead=np.zeros(self.n_channels_, bool))
+        priors = self.features_.priors(np.zeros(self.n_channels_, bool), is_gappy=False)
         judge, fold_machines = copies.fit_judge(0, priors, len(self.classes_))
         self.arrays_.update(arrays_of(judge.machine, "judge0."))
         self.arrays_.update(arrays_of(judge.calibration, "judge0."))
@@ -114,7 +117,7 @@ class SeriesDiagnoser(Diagnoser):
         healthy = windows.take(windows.is_healthy) if windows.is_healthy.any() else windows
         self.features_ = Features.fit(windows.X, healthy.X, self.schema_, self._rule().window)
         self.arrays_.update(self.features_.to_arrays())
-        usual_gaps = np.median([_gaps_in(case)[1] for case in windows.X[:_AT_ONCE]])
+        usual_gaps = np.median(_gaps_in(windows.X[:_AT_ONCE])[1])
         self.arrays_["usual_gaps"] = np.array([usual_gaps])
         if self.n_channels_ <= _MOST_MODELLED:
             dives = (without_wraps(dive[None], self.schema_)[0] for dive in windows.X)
@@ -129,34 +132,39 @@ class SeriesDiagnoser(Diagnoser):
             parts.append(judge.calibration.probabilities(judge.machine.assess(features)))
         return np.vstack(parts)
 
-    def _judge_for(self, case: np.ndarray) -> Judge:
-        """The judge that learned from copies with such gaps. Rarer ones are fitted when needed."""
-        is_dead, gaps = _gaps_in(case)
+    def _judges_for(self, X: Collection) -> list[Judge]:
+        """For each case, the judge that learned from copies with such gaps."""
+        dead, gaps = _gaps_in(X)
         usual_gaps = self.arrays_["usual_gaps"][0]
         further_gaps = (gaps - usual_gaps) / max(1 - usual_gaps, 1e-9)
-        grade = grade_for(float(further_gaps))
-        key = grade, is_dead.tobytes()
-        if key not in self._judges:
-            if len(self._judges) >= _MOST_JUDGES:
-                self._judges.clear()
-            self._judges[key] = self._new_judge(grade, is_dead)
-        return self._judges[key]
+        judges = []
+        for is_dead, share in zip(dead, further_gaps.tolist(), strict=True):
+            grade = grade_for(share)
+            key = grade, is_dead.tobytes()
+            if key not in self._judges:
+                if len(self._judges) >= _MOST_JUDGES:
+                    self._judges.clear()
+                self._judges[key] = self._new_judge(grade, is_dead)
+            judges.append(self._judges[key])
+        return judges
 
     def _new_judge(self, grade: int, is_dead: np.ndarray) -> Judge:
+        """The one that the run stores, or else one fitted now, as few logs need these."""
         prefix = f"judge{grade}."
         if f"{prefix}points" in self.arrays_ and not is_dead.any():
             machine = stored_in(self.arrays_, KernelRidge, prefix)
             return Judge(machine, stored_in(self.arrays_, Calibration, prefix))
         copies = stored_in(self.arrays_, Copies, "copies.")
-        return copies.fit_judge(grade, self.features_.priors(is_dead), len(self.classes_))[0]
+        priors = self.features_.priors(is_dead, is_gappy=grade > 0)
+        return copies.fit_judge(grade, priors, len(self.classes_))[0]
 
     def _classify(
         self, X: Collection, features: np.ndarray, false_rejection: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities of the cases with these features, and which are unlike every class."""
         members: dict[Judge, list[int]] = {}
-        for index, case in enumerate(X):
-            members.setdefault(self._judge_for(case), []).append(index)
+        for index, judge in enumerate(self._judges_for(X)):
+            members.setdefault(judge, []).append(index)
         probabilities = np.empty((len(X), len(self.classes_)))
         is_strange = np.empty(len(X), bool)
         for judge, own in members.items():
@@ -205,7 +213,7 @@ class SeriesDiagnoser(Diagnoser):
 
     def _clues_from(self, case: np.ndarray, features: np.ndarray, label: int) -> tuple[Clue, ...]:
         """What speaks for the label against normal, or else against the next best class."""
-        machine = self._judge_for(case).machine
+        machine = self._judges_for([case])[0].machine
         rivals = self._rule().is_normal
         if rivals[label] or not rivals.any():
             rivals = np.arange(len(rivals)) != label

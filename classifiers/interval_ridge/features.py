@@ -29,7 +29,7 @@ class Origins:
     Args:
         series: Its two series, as (2, features). They are the same unless it is of a pair.
         spans: Its start and end as shares of the dive, as (features, 2).
-        is_response: Whether it needs every channel.
+        is_response: Whether it needs every channel, with few gaps.
     """
 
     series: np.ndarray
@@ -159,12 +159,13 @@ class Features:
         )
         return Origins(series, spans, np.arange(count) >= np.hstack(parts).shape[1])
 
-    def priors(self, is_dead: np.ndarray) -> np.ndarray:
-        """A factor on each feature's weight, which is 0 if it needs a dead channel."""
+    def priors(self, is_dead: np.ndarray, is_gappy: bool) -> np.ndarray:
+        """A factor on each feature's weight, which is 0 where the gaps spoil the feature."""
         origins = self.origins
         is_of_a_part = np.ptp(origins.spans, axis=1) < 1
         priors = np.where(is_of_a_part, _PRIOR_OF_A_PART, 1).astype(np.float32)
-        if is_dead.any():
-            is_lost = self.relations.shares @ is_dead > 0
-            priors[is_lost[origins.series].any(axis=0) | origins.is_response] = 0
+        is_lost = self.relations.shares @ is_dead > 0
+        priors[is_lost[origins.series].any(axis=0)] = 0
+        if is_gappy or is_dead.any():
+            priors[origins.is_response] = 0
         return priors

@@ -32,8 +32,10 @@ def without_wraps(batch: np.ndarray, schema: Schema | None) -> np.ndarray:
     for channel, period in enumerate(schema.periods):
         if not period:
             continue
-        # End to end for speed: the whole turns that this adds to a dive are taken off below.
-        angles = unwrapped(batch[:, channel].reshape(1, -1), [period]).reshape(len(batch), -1)
+        angles = batch[:, channel]
+        if np.fmax.reduce(angles, axis=None) - np.fmin.reduce(angles, axis=None) > period / 2:
+            # End to end for speed: the whole turns that this adds to a dive are taken off below.
+            angles = unwrapped(angles.reshape(1, -1), [period]).reshape(angles.shape)
         if is_tilt(schema.channels[channel]):
             counts = (~np.isnan(angles)).sum(axis=1, keepdims=True).clip(1)
             mean = np.nansum(angles, axis=1, keepdims=True) / counts
