@@ -3,8 +3,8 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,13 @@ import numpy as np
 from auv_envs.data.readers.csv_layout import HEAD_LINES, Layout, layout_of, split
 from auv_envs.data.readers.table import GAPS, Column, Table
 from auv_envs.data.readers.text_blocks import blocks_of, lines_of, open_bytes
+from auv_envs.data.threads import threaded_map
 from auv_envs.errors import InputError
 
 MAX_BYTES = 500_000_000
 _HEAD_BYTES = 1 << 15  # that are read at a time, to find the layout
-_MOST_THREADS = 8
+_BLOCK_BYTES = 1 << 22  # that are parsed at a time
+_ISO_IN_UTC = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+(Z?)")
 # Looking for a dash as a gap slows down every negative number.
 _USUAL_GAPS = [gap for gap in GAPS if not gap.startswith("-")]
 _CUT_OFF = "The file was cut off, and its unfinished last line was set aside."
@@ -36,7 +38,7 @@ def read_table(path: Path) -> Table:
     def blocks() -> Iterator[bytes]:
         unpacked = 0
         with open_bytes(path) as file:
-            for block in blocks_of(file):
+            for block in blocks_of(file, _BLOCK_BYTES):
                 unpacked += len(block)
                 if unpacked > MAX_BYTES:
                     raise too_large
@@ -92,15 +94,10 @@ class _Parser:
     def table_of(self, blocks: Iterable[bytes]) -> Table:
         import pyarrow as pa
 
-        threads = min(pa.cpu_count(), _MOST_THREADS)
-        data = self._data_in(blocks)
-        with ThreadPoolExecutor(threads) as pool:
-            while group := list(itertools.islice(data, 2 * threads)):
-                each = pool.map if len(group) > 1 and threads > 1 else map
-                for block, cells in zip(group, each(self._cells_if_tidy, group), strict=True):
-                    if cells is None:
-                        cells = self._cells(self._tidied(block), list(GAPS))
-                    self._append(cells, block)
+        for block, cells in threaded_map(self._with_cells_if_tidy, self._data_in(blocks)):
+            if cells is None:
+                cells = self._cells(self._tidied(block), list(GAPS))
+            self._append(cells, block)
         columns: dict[int, Column] = {at: own[: self._rows] for at, own in self._numbers.items()}
         for position, chunks in self._texts.items():
             columns[position] = self._column_of(pa.chunked_array(chunks, pa.string()))
@@ -144,13 +141,13 @@ class _Parser:
             ),
         )
 
-    def _cells_if_tidy(self, block: bytes) -> Any:
+    def _with_cells_if_tidy(self, block: bytes) -> tuple[bytes, Any]:
         import pyarrow as pa
 
         try:
-            return self._cells(block, _USUAL_GAPS)
+            return block, self._cells(block, _USUAL_GAPS)
         except pa.ArrowInvalid:
-            return None
+            return block, None
 
     def _tidied(self, block: bytes) -> bytes:
         """The block with one cell a column on every line. Remarks and headers become blank."""
@@ -180,32 +177,39 @@ class _Parser:
                 grown = np.empty(max(expected, end + self._rows))
                 grown[: self._rows] = column[: self._rows]
                 self._numbers[position] = column = grown
-            _copy_floats(cells.column(position), column[self._rows : end])
+            _copy(cells.column(position), column[self._rows : end])
         self._rows = end
 
     def _column_of(self, text: Any) -> Column:
+        """Numbers or ISO dates if all the cells are, and otherwise the text."""
         import pyarrow as pa
 
-        if self._layout.decimal != ".":
+        first = text[0].as_py() if len(text) else None
+        if date := _ISO_IN_UTC.fullmatch(first or ""):
+            cell_type, dtype = pa.timestamp("ns", "UTC" if date[1] else None), "datetime64[ns]"
+        elif self._layout.decimal == ".":
+            cell_type, dtype = pa.float64(), "float64"
+        else:
             return text.to_pandas()
         try:
-            text[:100].cast(pa.float64())  # failing takes as long as succeeding
-            numbers = text.cast(pa.float64())
+            text[:100].cast(cell_type)  # failing takes as long as succeeding
+            cells = text.cast(cell_type)
         except pa.ArrowInvalid:
             return text.to_pandas()
-        column = np.empty(len(numbers))
-        _copy_floats(numbers, column)
+        column = np.empty(len(cells), dtype)
+        _copy(cells, column)
         return column
 
 
-def _copy_floats(cells: Any, out: np.ndarray) -> None:
+def _copy(cells: Any, out: np.ndarray) -> None:
     """From the buffers, because Arrow's own conversion to NumPy loads pandas."""
+    missing = np.array(None, out.dtype)  # NaN or NaT
     first = 0
     for chunk in filter(len, cells.chunks):
         validity, data = chunk.buffers()
         part = out[first : first + len(chunk)]
-        part[:] = np.frombuffer(data, np.float64, len(chunk))
+        part[:] = np.frombuffer(data, out.dtype, len(chunk))
         if chunk.null_count:
             bits = np.frombuffer(validity, np.uint8)
-            part[np.unpackbits(bits, count=len(chunk), bitorder="little") == 0] = np.nan
+            part[np.unpackbits(bits, count=len(chunk), bitorder="little") == 0] = missing
         first += len(chunk)

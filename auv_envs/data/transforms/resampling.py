@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from auv_envs.data.threads import threaded_map
 from auv_envs.data.transforms.cadence import Cadence, cadence_of
 from auv_envs.errors import InputError
 
@@ -145,18 +146,30 @@ class CommonClock:
     def values_of(self, channels: Iterable[Samples], count: int) -> np.ndarray:
         """The (count, rows) values of that many channels."""
         rows = np.empty((count, len(self.times)))
-        for channel, row in zip(channels, rows, strict=True):
-            if channel.readings is not None and not len(channel.readings):
-                row[:] = np.nan
-            elif channel.is_command or channel.is_too_slow_to_interpolate(self._step):
-                for piece in self._pieces:
-                    row[piece] = _held(channel, self.times[piece], self._step)
-            else:
-                for piece, neighbours in zip(self._pieces, self._place(channel), strict=True):
-                    row[piece] = _interpolated(channel, neighbours)
+        placed = (
+            (channel, self._place(channel), row)
+            for channel, row in zip(channels, rows, strict=True)
+        )
+        each = threaded_map if len(self._pieces) > 1 else map
+        for _ in each(lambda job: self._fill(*job), placed):
+            pass
         return rows
 
+    def _fill(self, channel: Samples, neighbours: list[_Neighbours], row: np.ndarray) -> None:
+        if not len(channel.reading_times):
+            row[:] = np.nan
+            return
+        for index, piece in enumerate(self._pieces):
+            if neighbours:
+                row[piece] = _interpolated(channel, neighbours[index])
+            else:
+                row[piece] = _held(channel, self.times[piece], self._step)
+
     def _place(self, channel: Samples) -> list[_Neighbours]:
+        """The neighbours for each piece. A channel that is held or empty needs none."""
+        is_held = channel.is_command or channel.is_too_slow_to_interpolate(self._step)
+        if is_held or not len(channel.reading_times):
+            return []
         for other, neighbours in self._placed:
             if channel.is_timed_like(other):
                 return neighbours
