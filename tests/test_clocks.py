@@ -57,6 +57,22 @@ CLOCKS = {
     ),
     "seconds of the day": (20, table((86_390 + ROWS / 20) % 86_400)),
     "32 bits of microseconds": (20, table((2**32 - 10**7 + 50_000 * ROWS) % 2**32, "time_us")),
+    "Julian dates": (1, table(2_460_400.5 + ROWS / 86_400)),
+    "days of the year": (10, table(91.5 + ROWS / 864_000, "yearday")),
+    ".NET ticks": (10, table(638_475_263_500_000_000 + 1_000_000 * ROWS)),
+    "Windows file times": (10, table(133_564_031_500_000_000 + 1_000_000 * ROWS)),
+    "milliseconds of an epoch's size": (10, table(345_600_000 + 100 * ROWS, "iTOW")),
+    "YYMMDDHHMMSS": (1, table(HOURLY.strftime("%y%m%d%H%M%S"))),
+    "a file name's date": (20, table(FAST.strftime("%Y-%m-%d_%H-%M-%S.%f"))),
+    "a colon after the year": (20, table(FAST.strftime("%d/%b/%Y:%H:%M:%S.%f +0000"))),
+    "a hundred hours": (1, table((HOURLY.hour + 89).astype(str) + HOURLY.strftime(":%M:%S"))),
+    "a column for each part": (
+        1,
+        table(HOURLY.second, "second", hour=HOURLY.hour, minute=HOURLY.minute),
+    ),
+    "a name that only hints": (10, table(ROWS / 10, "Zeit [s]")),
+    "beside a rising temperature": (10, table(4 + ROWS / 1000, "T", log_time=ROWS / 10)),
+    "beside a rising duration": (10, table(ROWS / 1e5, "travel_time", sys_time=ROWS / 10)),
     "a stall": (20, table(np.where((ROWS >= 50) & (ROWS < 58), 57, ROWS) / 20)),
     "bursts": (20, table(1.7e9 + ROWS // 4 * 0.2 + ROWS % 4 * 1e-4)),
     "own stamp beside arrival": (
@@ -73,6 +89,11 @@ def test_each_clock_gives_its_rate_and_every_row(form, tmp_path):
     schema = infer_schema(path)
     assert (schema.channels, schema.rate) == (("depth",), rate)
     np.testing.assert_array_equal(read_dive(path, schema).values[0], DEPTH)
+
+
+def test_a_coarse_temperature_is_no_clock():
+    frame = table((4 + np.sin(ROWS / 30)).round(1), "T")
+    assert infer_schema(frame).channels == ("T", "depth")
 
 
 @pytest.mark.parametrize("hours", [13, 24])

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from auv_envs.data.readers import clocks, formats
+from auv_envs.data.readers import clocks
 from auv_envs.data.readers.column_names import ColumnNames
 from auv_envs.data.readers.live import LiveLog
 from auv_envs.data.readers.logs import errors_prefixed_with, read_dive
-from auv_envs.data.readers.streams import follow_text
+from auv_envs.data.readers.streams import can_follow, follow_text
 from auv_envs.data.readers.text_blocks import open_bytes
 from auv_envs.data.readers.time_column import Naming, clocks_among, naming_of, stated_unit
 from auv_envs.diagnosis.runs import Run
@@ -70,7 +70,9 @@ class Monitor:
                 yield from self._follow_text(log)
             return
         path = Path(log)
-        if path.is_dir() or formats.reader_for(path) or formats.frame_reader_for(path):
+        with errors_prefixed_with(path):
+            is_read_whole = not can_follow(path)
+        if is_read_whole:
             dive = read_dive(path, self.schema)
             self.notes += dive.notes
             times = np.arange(dive.values.shape[1]) / (self.schema.rate or 1)

@@ -158,7 +158,7 @@ def _log_named(name: str, folder: Path) -> Path | None:
         return path
     if path.is_dir() and path != folder:
         logs = logs_under(path)
-        return logs[0] if len(logs) == 1 else None
+        return logs[0] if len(logs) == 1 else path
     if Path(f"{path}.csv").is_file():
         return Path(f"{path}.csv")
     if path == folder or not path.parent.is_dir():

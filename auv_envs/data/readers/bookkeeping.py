@@ -11,6 +11,7 @@ from auv_envs.data.readers.time_column import Naming, naming_of
 _COUNTER_KEYS = "index row rownumber sample id seq sequence unnamed0 counter".split()
 _COUNTER_WORDS = ("seq", "sequence", "id")  # at the end of a name
 _STAMP_WORDS = ("stamp", "timestamp", "nanosec", "nsec", "nsecs")
+_STAMP_KEYS = "year month day hour minute second millisecond ms msec usec tvusec".split()
 _LABEL_KEYS = ("label", "class", "fault")
 _COMMAND_WORDS = set("cmd command commanded setpoint desired demand demanded des".split())
 _LEAST_STEPS = 10  # from which a rise says anything
@@ -29,6 +30,8 @@ def reason_by_name(name: str) -> str | None:
     column = column_of(name)
     key, words = column_key(column), words_of(column)
     if naming_of(column) <= Naming.OWN_STAMP or any(word in _STAMP_WORDS for word in words):
+        return "a stamp"
+    if key in _STAMP_KEYS:
         return "a stamp"
     if not key or key in _COUNTER_KEYS or (words and words[-1] in _COUNTER_WORDS):
         return "a counter or an id"
@@ -50,7 +53,7 @@ def reason_by_values(name: str, values: np.ndarray) -> str | None:
     if not (steps >= 0).all():
         return None
     is_even = np.allclose(steps, steps[0], rtol=1e-3, atol=0)
-    is_named = naming_of(column_of(name)) != Naming.NONE
+    is_named = naming_of(column_of(name)) < Naming.HINT
     return "a stamp" if is_even or is_named or values[0] > 1e8 else None
 
 

@@ -11,9 +11,21 @@ from auv_envs.data.transforms.stamps import mean_step
 DAY = 86_400  # s
 _FRACTIONS = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
 _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103
+_YEAR_2000 = 946_684_800  # s
 _LONGEST_STEP = 600.0  # s; slower stamps of an epoch's size count from boot in a finer unit
-_SERIAL_DAYS = {25_569: (30_000, 75_000), 719_529: (724_000, 769_000)}  # 1970 in Excel, MATLAB
+# By the count at the start of 1970, the counts of our time.
+_SERIAL_DAYS = {
+    25_569: (30_000, 75_000),  # Excel
+    719_529: (724_000, 769_000),  # MATLAB
+    2_440_587.5: (2_445_000, 2_490_000),  # Julian dates
+}
+_TICK = 1e-7  # s
+_TICKS = {
+    116_444_736e9: (1.2e17, 1.5e17),  # Windows file times
+    621_355_968e9: (6.25e17, 6.6e17),  # .NET
+}
 _LONGEST_SERIAL_STEP = 4e-4  # days, which is 35 s; as seconds it would be 2,500 Hz
+_SHORTEST_PLAIN_STEP = 2e-5  # s; no vehicle logs at 50 kHz, so smaller steps are days
 _SAMPLE_ROWS = 50_000  # that tell the form of a clock
 _PLAIN_STEP = 2.0  # s; nobody takes smaller steps for milliseconds
 _LONGEST_PLAIN_STEP = 20.0  # s; larger steps are more often milliseconds than seconds
@@ -26,7 +38,7 @@ class Clock:
     Args:
         form: "count", "HHMMSS", "YYYYMMDDHHMMSS" or "text".
         unit: The seconds in one count.
-        zero: The count at the start of 1970, for serial dates.
+        zero: The count at the start of 1970. Of digits, it is minus the century that they lack.
         period: The seconds after which it starts again, or 0 if it never does.
         utc_offset: The seconds by which its zone is ahead of UTC.
         date_order: What its dates begin with: "day", "month" or "year".
@@ -41,11 +53,20 @@ class Clock:
 
     def seconds(self, numbers: np.ndarray) -> np.ndarray:
         """Numbers that are written as this clock writes them."""
+        if (self.zero, self.unit) != (0, 1):
+            numbers = (numbers - self.zero) * self.unit
         if self.form == "HHMMSS":
             return _time_of_day(numbers)
         if self.form == "YYYYMMDDHHMMSS":
             return _midnight(numbers // 1e6) + _time_of_day(numbers % 1e6)
-        return numbers if (self.zero, self.unit) == (0, 1) else (numbers - self.zero) * self.unit
+        return numbers
+
+
+_DIGIT_CLOCKS = (
+    Clock("YYYYMMDDHHMMSS"),
+    Clock("YYYYMMDDHHMMSS", unit=1e-3),  # followed by milliseconds
+    Clock("YYYYMMDDHHMMSS", zero=-2e13),  # with two digits for the year
+)
 
 
 class Reading(NamedTuple):
@@ -67,7 +88,7 @@ def epoch_unit(count: float) -> float | None:
 
 
 def serial_clock(number: float) -> Clock | None:
-    """The clock of a spreadsheet or of MATLAB, if this is one of its dates in our time."""
+    """The clock that counts days, such as Excel's, if this is one of its dates in our time."""
     for zero, (least, most) in _SERIAL_DAYS.items():
         if least < number < most:
             return Clock(unit=DAY, zero=zero)
@@ -96,15 +117,15 @@ def read_numbers(
     elif clock is None:
         step = mean_step(known)
         clock = Clock(unit=_likeliest_unit(step, rate))
-        if clock.unit != 1 or (step > _PLAIN_STEP and rate is None):
+        if clock.unit != 1 or step > _PLAIN_STEP:
             note = (
-                f"The clock states no unit, and was read as {_FRACTIONS[clock.unit]}, which gives "
-                f"{1 / (step * clock.unit):.3g} Hz; a name such as time_ms states it."
+                f"The clock states no unit, and was read as {_FRACTIONS.get(clock.unit, 'days')}, "
+                f"which gives {1 / (step * clock.unit):.3g} Hz; a name such as time_ms states it."
             )
     seconds = clock.seconds(numbers)
     if clock.form == "count":
         clock = replace(clock, period=_period_of(seconds, clock.unit))
-    return Reading(_unwrapped(seconds, clock.period), clock, note)
+    return Reading(unwrapped(seconds, clock.period), clock, note)
 
 
 def read_text(cells: Any, like: Clock | None = None) -> Reading:
@@ -114,7 +135,7 @@ def read_text(cells: Any, like: Clock | None = None) -> Reading:
     dates = parse_dates(cells, like.date_order if like else None)
     clock = Clock("text", period=dates.period, date_order=dates.order)
     clock = replace(clock, utc_offset=dates.utc_offset or 0.0)
-    return Reading(_unwrapped(dates.seconds, dates.period), clock, dates.note)
+    return Reading(unwrapped(dates.seconds, dates.period), clock, dates.note)
 
 
 def _evident_clock(known: np.ndarray, unit: float | None) -> Clock | None:
@@ -122,15 +143,30 @@ def _evident_clock(known: np.ndarray, unit: float | None) -> Clock | None:
     if unit is not None and unit != 1:
         return Clock(unit=unit)
     middle, step = float(np.median(known[:: len(known) // 1000 + 1])), mean_step(known)
-    if (epoch := epoch_unit(middle)) and step * epoch <= _LONGEST_STEP:
-        return Clock(unit=epoch)
+    for zero, (least, most) in _TICKS.items():
+        if least < middle < most:
+            return Clock(unit=_TICK, zero=zero)
+    if epoch := epoch_unit(middle):
+        # Milliseconds from boot reach the seconds of the last century within days.
+        is_recent = middle * epoch > _YEAR_2000 or unit is not None
+        if step * epoch <= (_LONGEST_STEP if is_recent else _PLAIN_STEP):
+            return Clock(unit=epoch)
     if unit is not None:
         return Clock()
-    if 1.97e13 < middle < 2.11e13 and _is_time_of_day(known % 1e6).all():
-        return Clock("YYYYMMDDHHMMSS")
+    for clock in _DIGIT_CLOCKS:
+        if middle > _EPOCH_SECONDS[1] and _are_date_digits((known - clock.zero) * clock.unit):
+            return clock
     if (serial := serial_clock(middle)) and 0 < step < _LONGEST_SERIAL_STEP:
         return serial
     return Clock("HHMMSS", period=DAY) if _is_hhmmss(known) else None
+
+
+def _are_date_digits(numbers: np.ndarray) -> bool:
+    """Whether nearly all are YYYYMMDDHHMMSS, at a logger's pace. A stray stamp may be anything."""
+    month, day = numbers // 1e8 % 100, numbers // 1e6 % 100
+    is_date = (numbers > 1.97e13) & (numbers < 2.11e13) & (month <= 12) & (day <= 31)
+    is_valid = is_date & _is_time_of_day(numbers % 1e6)
+    return bool(is_valid.mean() > 0.9 and mean_step(numbers) < _LONGEST_STEP)
 
 
 def _is_hhmmss(known: np.ndarray) -> bool:
@@ -163,6 +199,8 @@ def _midnight(dates: np.ndarray) -> np.ndarray:
 
 
 def _likeliest_unit(step: float, rate: float | None) -> float:
+    if 0 < step < _SHORTEST_PLAIN_STEP:
+        return DAY
     if step <= _PLAIN_STEP:
         return 1.0
     if rate is not None:
@@ -182,7 +220,7 @@ def _period_of(seconds: np.ndarray, unit: float) -> float:
     return 0
 
 
-def _unwrapped(seconds: np.ndarray, period: float) -> np.ndarray:
+def unwrapped(seconds: np.ndarray, period: float) -> np.ndarray:
     """A clock that starts again has done so where it falls by more than half its period."""
     if not period:
         return seconds

@@ -8,14 +8,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-HOUR, DAY = 3600, 86_400  # s
+from auv_envs.data.readers.clocks import DAY
+
+HOUR = 3600  # s
 DATE_ORDERS = ("day", "month", "year")  # what a date such as 01/02/03 may begin with
 _PARTS = (
-    r"(?i)^(?P<before>.*?)T?(?:(?P<hours>\d\d?):)?(?P<minutes>\d\d?):(?P<seconds>\d\d)"
+    r"(?i)^(?P<before>(?:\d{4}:\d{3}:)?.*?)(?:T|_|\b)"
+    r"(?:(?P<hours>\d{1,3}):)?(?P<minutes>\d{1,3}):(?P<seconds>\d\d)"
     r"(?:[.,:](?P<fraction>\d+))?\s*(?P<half>[ap]m)?\s*(?:Z|UTC|GMT)?"
-    r"(?:(?P<zone_hours>[+-]\d\d):?(?P<zone_minutes>\d\d)?)?(?P<after>.*)$"
+    r"(?:(?P<zone_hours>[+-]\d\d):?(?P<zone_minutes>\d\d)?)?(?P<after>(?:[^\d.:][^:]*)?)$"
 )
-_COMPACT = r"^(\d{4})(\d\d)(\d\d)[T_ -](\d\d)(\d\d)(\d\d)"
+# A date and a time without colons, as in the name of a file.
+_WITHOUT_COLONS = r"^(\d{4})[-./_]?(\d\d)[-./_]?(\d\d)[T_ -](\d\d)[-._]?(\d\d)[-._]?(\d\d)"
 
 
 class Dates(NamedTuple):
@@ -45,8 +49,8 @@ def parse_dates(cells: Any, order: str | None = None) -> Dates:
     text = pc.utf8_trim_whitespace(pa.array(cells, pa.string(), from_pandas=True))
     if isinstance(text, pa.ChunkedArray):
         text = text.combine_chunks()
-    if re.match(_COMPACT, text[0].as_py() or ""):
-        text = pc.replace_substring_regex(text, _COMPACT, r"\1-\2-\3 \4:\5:\6")
+    if re.match(_WITHOUT_COLONS, text[0].as_py() or ""):
+        text = pc.replace_substring_regex(text, _WITHOUT_COLONS, r"\1-\2-\3 \4:\5:\6")
     if len(text) > 1 and (iso := _iso_seconds(text)) is not None:
         return Dates(iso, utc_offset=parse_dates([text[0].as_py()]).utc_offset)
     if (split := _minutes_and_seconds(text)) is None:
@@ -61,7 +65,7 @@ def _minutes_and_seconds(text: Any) -> tuple[Any, np.ndarray] | None:
 
     A long log has few distinct minutes, and only those need taking apart.
     """
-    match = re.search(r"\d:\d\d:(\d\d(\.\d+)?)(?![,:])", text[0].as_py() or "")
+    match = re.search(r"\d:\d\d:(\d\d(\.\d+)?)(?![,:\d])", text[0].as_py() or "")
     if not match or text.null_count or len(pc.unique(pc.utf8_length(text))) > 1:
         return None
     try:
@@ -123,7 +127,7 @@ def _days(parts: Any, order: str | None) -> tuple[np.ndarray | None, str | None,
     zone_name = r"\b[A-Z]{3,4}\b"
     after = pc.replace_substring_regex(pc.struct_field(parts, "after"), zone_name, "")
     written = pc.binary_join_element_wise(pc.struct_field(parts, "before"), after, " ")
-    codes, distinct = pd.factorize(pc.utf8_trim(written, " ,_-").to_pandas())
+    codes, distinct = pd.factorize(pc.utf8_trim(written, " ,_-:").to_pandas())
     if not any(distinct):
         return None, order, None
     if re.match(r"\d{4}", distinct[0]):

@@ -1,17 +1,15 @@
-"""Finding logs in folders, and reading a folder that holds one dive as a file for each stream."""
+"""Finding the logs in a folder, and telling one dive's streams from several dives."""
 
 import functools
+import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from auv_envs.data.readers import csv_table, formats
 from auv_envs.data.readers.bookkeeping import reason_by_name
-from auv_envs.data.readers.clocks import Clock
 from auv_envs.data.readers.column_names import column_key
-from auv_envs.data.readers.recording import Recording, StreamFilter
 from auv_envs.data.readers.table import Table
-from auv_envs.data.readers.table_signals import position_of, recording_of
 from auv_envs.data.readers.text_blocks import is_archive
 from auv_envs.data.readers.time_column import Naming, clocks_among, naming_of
 from auv_envs.errors import InputError
@@ -21,7 +19,9 @@ _TABLE_SUFFIXES = (".csv", ".tsv")
 _LOOSE_SUFFIXES = (".txt", ".dat", ".log", ".asc", ".gz")  # logs only if they hold a table
 _NAMELESS_COLUMNS = {"value", "data", "x", "y", "z", "w"}  # the file's name says what they are
 _SAMPLE_FILES = 40  # whose headers tell what a folder is
-_JOINERS = "-_. "
+_JOINER = "[-_. ]+"
+_DATE = r"(19|20)\d\d[-_.]?\d\d[-_.]?\d\d([-_T ]?\d\d([-_.]?\d\d){1,2}Z?)?"
+_DATE_AT_AN_END = re.compile(f"^{_DATE}{_JOINER}(?=[^\\W\\d])|(?<=.){_JOINER}{_DATE}$")
 
 
 def visible(folder: Path) -> list[Path]:
@@ -34,12 +34,13 @@ def logs_under(folder: Path) -> list[Path]:
     if formats.reader_for(folder):
         return [folder]
     entries = visible(folder)
-    below = [log for entry in entries if entry.is_dir() for log in logs_under(entry)]
-    files = [entry for entry in entries if _is_log_file(entry)]
+    inner = {entry: logs_under(entry) for entry in entries if entry.is_dir()}
+    inner = {entry: logs for entry, logs in inner.items() if logs}
+    files = _log_files_in(folder)
     has_labels = any(entry.name.lower() in LABELS_TABLES for entry in entries)
-    if not below and not has_labels and _are_streams(files):
+    if not has_labels and (_are_nested_streams(files, inner) if inner else _are_streams(files)):
         return [folder]
-    return sorted(files + below, key=str)
+    return sorted(files + _with_incomplete_dives(inner), key=str)
 
 
 def is_dive_folder(path: Path) -> bool:
@@ -53,43 +54,30 @@ def table_in(path: Path) -> Table:
     return csv_table.read_table(path)
 
 
-def read_streams(
-    folder: Path, wanted: StreamFilter, clocks: Sequence[str], rate: float | None
-) -> Recording:
-    """The files of a dive's folder as one recording, with the stamps as they stand."""
-    files = [path for path in visible(folder) if _is_log_file(path)]
+def streams_in(folder: Path) -> dict[str, Path]:
+    """The files of a dive's folder by the names of their streams, such as imu or nav/dvl."""
+    files = _log_files_in(folder)
     if not is_dive_folder(folder):
-        raise InputError("is a folder of several logs, not of one dive's streams; name one log")
-    streams = dict(zip(_stream_names(files, folder.resolve().name), files, strict=True))
-    parts: dict[str, Recording] = {}
-    whole = Recording({})
-    like: dict[str, Clock] = {}
-    # The largest stream shows best what unit a clock counts in.
-    for stream in sorted(filter(wanted, streams), key=lambda name: -streams[name].stat().st_size):
-        try:
-            table = table_in(streams[stream])
-            own = [name.removeprefix(f"{stream}.") for name in clocks]
-            own = [name for name in own if name.partition(".")[0] not in streams]
-            parts[stream] = recording_of(table, position_of(table, own), rate, like)
-        except InputError as error:
-            if "holds no rows" in str(error):
-                whole.left_out[stream] = "no rows"
-            else:
-                whole.faults[stream] = f"{streams[stream].name}: {error}"
-    for stream in sorted(parts):
-        part = parts[stream]
-        if part.clock is None:
-            whole.faults[stream] = (
-                f"{streams[stream].name} has no clock; name it with --column time=NAME"
-            )
-            continue
-        whole.notes += [f"{stream}: {note}" for note in part.notes]
-        whole.signals |= {f"{stream}.{name}": signal for name, signal in part.signals.items()}
-        whole.left_out |= {f"{stream}.{name}": why for name, why in part.left_out.items()}
-        for name, fault in part.faults.items():
-            whole.faults[f"{stream}.{name}"] = f"{streams[stream].name}: {fault}"
-    whole.clock = next(iter(like.values()), Clock())
-    return whole
+        # The user has named it as one dive, which may have lost all its streams but one.
+        tables = [_channel_keys(_header_of(path)) for path in files]
+        if not files or any(map(formats.reader_for, files)) or _any_alike(tables):
+            raise InputError("is a folder of several logs, not of one dive's streams; name one log")
+        return _named_streams(files, folder.resolve().name)
+    _refuse_several_dives([path.stem for path in files])
+    streams = {}
+    for parent, own in itertools.groupby(_log_files_under(folder), lambda path: path.parent):
+        for name, path in _named_streams(list(own), folder.resolve().name).items():
+            streams[(parent.relative_to(folder) / name).as_posix().replace(".", "_")] = path
+    return streams
+
+
+def _log_files_in(folder: Path) -> list[Path]:
+    return [path for path in visible(folder) if _is_log_file(path)]
+
+
+def _log_files_under(folder: Path) -> list[Path]:
+    below = (_log_files_under(entry) for entry in visible(folder) if entry.is_dir())
+    return [*_log_files_in(folder), *itertools.chain(*below)]
 
 
 def _is_log_file(path: Path) -> bool:
@@ -123,15 +111,74 @@ def _are_streams(files: list[Path]) -> bool:
     if everything <= _NAMELESS_COLUMNS:
         return True
     widest = max(tables, key=len)
-    alike = sum(2 * len(widest & keys) > len(widest | keys) for keys in tables)
+    alike = sum(_are_alike(widest, keys) for keys in tables)
     if widest == everything or alike == len(tables):
         return False
     # An odd file among dives does not make them one. Twin sensors hold less of a dive's columns.
     return not (3 * alike >= 2 * len(tables) and 2 * len(widest) > len(everything))
 
 
+def _are_nested_streams(files: list[Path], inner: dict[Path, list[Path]]) -> bool:
+    """Whether each inner folder adds streams of its own, as in imu/data.csv and dvl/data.csv."""
+    if len(inner) > _SAMPLE_FILES or any(len(logs) > 1 for logs in inner.values()):
+        return False
+    if any(map(formats.reader_for, [*files, *itertools.chain(*inner.values())])):
+        return False
+    if len(files) > 1 and not _are_streams(files):
+        return False
+    parts = [_keys_of(_log_files_under(folder)) for folder in inner]
+    parts = [keys for keys in (*parts, _keys_of(files)) if keys]
+    pairs = itertools.combinations(parts, 2)
+    shares_columns = any(2 * len(one & other) > min(len(one), len(other)) for one, other in pairs)
+    return len(parts) > 1 and not shares_columns
+
+
+def _with_incomplete_dives(inner: dict[Path, list[Path]]) -> list[Path]:
+    """The logs of some folders. One whose files are named as its neighbours' streams is a dive."""
+    dives = [folder for folder, logs in inner.items() if logs == [folder]]
+    found = []
+    for folder, logs in inner.items():
+        is_flat = all(log.parent == folder and log.is_file() for log in logs)
+        if dives and is_flat:
+            usual = _stream_names(_log_files_in(dives[0]), dives[0].name)
+            if set(_stream_names(logs, folder.name)) <= set(usual):
+                logs = [folder]
+        found += logs
+    return found
+
+
+def _refuse_several_dives(stems: list[str]) -> None:
+    """As with dive1_imu, dive1_dvl, dive2_imu and dive2_dvl."""
+    streams: dict[str, set[str]] = {}
+    for stem in stems:
+        match = re.fullmatch(rf"(.*\d){_JOINER}(\D.*)", stem)
+        if not match:
+            return
+        streams.setdefault(match[1], set()).add(match[2])
+    if len(streams) > 1 and len(set.intersection(*streams.values())) > 1:
+        first, second, *_ = streams
+        raise InputError(
+            f"holds the streams of several dives, such as {first} and {second}; "
+            "give each dive a folder"
+        )
+
+
+def _are_alike(one: frozenset[str], other: frozenset[str]) -> bool:
+    return 2 * len(one & other) > len(one | other)
+
+
+def _any_alike(tables: list[frozenset[str]]) -> bool:
+    return any(_are_alike(*pair) for pair in itertools.combinations(tables, 2))
+
+
+def _keys_of(files: list[Path]) -> frozenset[str]:
+    """The channels of those tables that have a clock."""
+    timed = filter(clocks_among, map(_header_of, files))
+    return frozenset().union(*map(_channel_keys, timed))
+
+
 def _channel_keys(names: Sequence[str]) -> frozenset[str]:
-    channels = [name for name in names if naming_of(name) == Naming.NONE]
+    channels = [name for name in names if naming_of(name) >= Naming.HINT]
     return frozenset(column_key(name) for name in channels if not reason_by_name(name))
 
 
@@ -151,20 +198,34 @@ def _header_of_version(path: Path, modified: int, size: int) -> tuple[str, ...]:
     return tuple(csv_table.read_layout(path).names)
 
 
-def _stream_names(files: list[Path], dive: str) -> list[str]:
-    """The files' names without their endings, and without what only repeats the dive's name."""
-    stems = [Path(re.sub(r"(?i)\.gz$", "", path.name)).stem for path in files]
-    joiner = f"[{re.escape(_JOINERS)}]+"
-    own_name = re.compile(f"^{re.escape(dive)}{joiner}(?=.)|(?<=.){joiner}{re.escape(dive)}$")
-    if all(own_name.search(stem) for stem in stems):
-        stems = [own_name.sub("", stem, 1) for stem in stems]
-    else:
-        # A folder may have been renamed. A date or number that all files start with is the dive's.
-        starts = [stems[0][: match.end()] for match in re.finditer(rf"\d{joiner}(?=.)", stems[0])]
-        shared = [start for start in starts if all(stem.startswith(start) for stem in stems)]
-        stems = [stem.removeprefix(max(shared, default="")) for stem in stems]
-    names = [stem.replace(".", "_") for stem in stems]
+def _named_streams(files: list[Path], dive: str) -> dict[str, Path]:
+    names = _stream_names(files, dive)
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"holds the stream {twice} twice; keep one of its files")
-    return names
+        raise InputError(f"holds the stream {twice} twice; keep one of its files, or join them")
+    return dict(zip(names, files, strict=True))
+
+
+def _stream_names(files: list[Path], dive: str) -> list[str]:
+    """The files' names without their endings, and without what only tells which dive it is."""
+    stems = [Path(re.sub(r"(?i)\.gz$", "", path.name)).stem for path in files]
+    own_name = re.compile(f"^{re.escape(dive)}{_JOINER}(?=.)|(?<=.){_JOINER}{re.escape(dive)}$")
+    if any(own_name.search(stem) for stem in stems):
+        stems = [own_name.sub("", stem, 1) for stem in stems]
+    elif not all(_DATE_AT_AN_END.search(stem) for stem in stems):
+        # A folder may have been renamed. A number that all its files carry is the dive's.
+        stems = _without_shared_number(stems)
+    return [_DATE_AT_AN_END.sub("", stem).replace(".", "_") for stem in stems]
+
+
+def _without_shared_number(stems: list[str]) -> list[str]:
+    if len(stems) < 2:
+        return stems
+    starts = [stems[0][: match.end()] for match in re.finditer(rf"\d{_JOINER}(?=.)", stems[0])]
+    shared = [start for start in starts if all(stem.startswith(start) for stem in stems)]
+    stems = [stem.removeprefix(max(shared, default="")) for stem in stems]
+    # A single digit at the end counts a sensor's instances.
+    end = re.search(rf"(?<=.){_JOINER}([^\W\d_]+\d+|\d\d+)$", stems[0])
+    if end and all(stem.endswith(end[0]) for stem in stems):
+        return [stem.removesuffix(end[0]) for stem in stems]
+    return stems

@@ -14,6 +14,7 @@ import numpy as np
 from auv_envs.data.readers import bookkeeping, channels, cleaning, folders, formats
 from auv_envs.data.readers.clocks import Clock
 from auv_envs.data.readers.column_names import column_key
+from auv_envs.data.readers.dive_folders import read_streams
 from auv_envs.data.readers.quaternions import with_euler_angles
 from auv_envs.data.readers.recording import Recording, Signal, StreamFilter
 from auv_envs.data.readers.table import Table
@@ -70,7 +71,7 @@ def read_as_written(
     elif read := formats.reader_for(Path(log)):
         recording = read(Path(log), wanted)
     elif Path(log).is_dir():
-        recording = folders.read_streams(Path(log), wanted, clocks, rate)
+        recording = read_streams(Path(log), wanted, clocks, rate)
     else:
         recording = table_recording(folders.table_in(Path(log)), clocks, rate)
     signals = {name: signal for name, signal in recording.signals.items() if len(signal.times)}
@@ -209,7 +210,7 @@ def _span_of(signals: dict[str, Signal], schema: Schema) -> tuple[float, float]:
             raise InputError(
                 f"{schema.source_of(name)} starts at {signal.times[0]:.0f} s and "
                 f"{schema.source_of(main)} at {first:.0f} s, so they are not on one clock or "
-                "not of one dive"
+                "not of one dive; --column time=NAME names a clock that all streams have"
             )
         if not is_command or signal.times[0] >= first - margin:
             start = min(start, signal.times[0])

@@ -3,21 +3,31 @@
 import io
 import itertools
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
-from auv_envs.data.readers import channels, csv_table
+from auv_envs.data.readers import channels, csv_table, formats
 from auv_envs.data.readers.csv_layout import HEAD_LINES, Layout, layout_of
 from auv_envs.data.readers.live import add_notes
 from auv_envs.data.readers.logs import no_clock_note
 from auv_envs.data.readers.quaternions import with_euler_angles
 from auv_envs.data.readers.table import Table
-from auv_envs.data.readers.table_signals import table_recording
+from auv_envs.data.readers.table_signals import may_hold_streams, table_recording
 from auv_envs.data.readers.text_blocks import FIRST_LINES, blocks_of, lines_of
 from auv_envs.data.schema import Schema
 from auv_envs.errors import InputError
 
 _CONTEXT_LINES = 50  # earlier lines that are parsed again, to tell the clock's form from
+
+
+def can_follow(path: Path) -> bool:
+    """Whether a log is text in which each line is a row of all the channels."""
+    if path.is_dir() or formats.reader_for(path) or formats.frame_reader_for(path):
+        return False
+    if not path.is_file() or path.stat().st_size > csv_table.MAX_BYTES:
+        return True  # looking into a pipe would take its first lines away
+    return not may_hold_streams(csv_table.read_layout(path).names)
 
 
 def follow_text(
@@ -70,6 +80,8 @@ def _layout_so_far(lines: list[str], is_last: bool) -> Layout | None:
 
 def _rows_of(table: Table, schema: Schema, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
     recording = table_recording(table, schema.clock_names, schema.rate)
+    if len({id(signal.times) for signal in recording.signals.values()}) > 1:
+        raise InputError("its channels do not share their rows, so it must be read from a file")
     recording.signals |= with_euler_angles(recording.signals)
     signals = [recording.signals[own] for own in channels.sources_in(recording, schema).values()]
     add_notes(notes, recording.notes + channels.unused_rpm(recording, schema))

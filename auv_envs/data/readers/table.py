@@ -58,17 +58,25 @@ class Table:
         return Table(names, columns, np.arange(1, len(frame) + 1), units).without_blank_rows()
 
     def without_blank_rows(self) -> "Table":
+        table = self.section(0, len(self.names))
+        if not len(table.lines):
+            raise InputError("holds no rows of numbers")
+        return table
+
+    def section(self, first: int, end: int) -> "Table":
+        """Some columns, without the rows in which they are all blank."""
+        names, units = self.names[first:end], self.units[first:end]
+        table = replace(self, names=names, columns=self.columns[first:end], units=units)
         is_blank = np.ones(len(self.lines), bool)
-        for column in self.columns:
+        for column in table.columns:
             is_blank &= np.isnan(column) if isinstance(column, np.ndarray) else column.isna().values
             if not is_blank.any():
-                break
-        if is_blank.all():
-            raise InputError("holds no rows of numbers")
-        if not is_blank.any():
-            return self
-        columns = [column[~is_blank] for column in self.columns]
-        return replace(self, columns=columns, lines=self.lines[~is_blank])
+                return table
+        return table.take(np.flatnonzero(~is_blank))
+
+    def take(self, rows: np.ndarray) -> "Table":
+        columns = [column.take(rows) for column in self.columns]
+        return replace(self, columns=columns, lines=self.lines[rows])
 
     def holds_numbers(self, position: int) -> bool:
         """Whether most cells are numbers, which tells a channel from a column of remarks."""

@@ -1,16 +1,27 @@
 """From one table to the signals of its columns."""
 
+import itertools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from auv_envs.data.readers.clocks import Clock
-from auv_envs.data.readers.column_names import ColumnNames
+from auv_envs.data.readers.column_names import ColumnNames, column_key
 from auv_envs.data.readers.recording import Recording, Signal
-from auv_envs.data.readers.table import Table
-from auv_envs.data.readers.time_column import times_of
+from auv_envs.data.readers.table import Column, Table
+from auv_envs.data.readers.time_column import clocks_among, times_of
+from auv_envs.data.transforms.stamps import mean_step
 from auv_envs.errors import InputError
+
+_NAME_KEYS = "name channel variable var signal sensor parameter param key tag field topic".split()
+_VALUE_KEYS = ("value", "val", "reading")
+_SAME_PACE = 1.1  # the ratio within which two columns are one clock
+
+
+def may_hold_streams(names: Sequence[str]) -> bool:
+    """Whether a table with this header may have other times for some channels than for others."""
+    return _name_and_value(names) is not None or len(_first_clocks(names)) > 1
 
 
 def position_of(table: Table, names: Sequence[str]) -> int | None:
@@ -34,6 +45,14 @@ def recording_of(
         like: The clocks of the dive's other streams, by column name. This table's is added.
     """
     like = {} if like is None else like
+    if clock is None and (sections := _side_by_side(table, rate)):
+        return _joined([_on_one_clock(section, None, rate, like) for section in sections])
+    return _on_one_clock(table, clock, rate, like)
+
+
+def _on_one_clock(
+    table: Table, clock: int | None, rate: float | None, like: dict[str, Clock]
+) -> Recording:
     recording = Recording({}, list(table.notes), has_streams=False)
     if times := times_of(table, clock, rate, like):
         seconds, recording.clock = times.seconds, times.clock
@@ -43,22 +62,34 @@ def recording_of(
     else:
         seconds, recording.clock = np.arange(len(table.lines)) / (rate or 1), None
 
-    counts: Mapping[str, int] = Counter(table.names)
+    if positions := _name_and_value(table.names):
+        if recording.clock is None:
+            raise InputError(
+                "has a row for each value, but no clock; name it with --column time=NAME"
+            )
+        name_at, value_at = positions
+        for name, rows in _rows_by_name(table.columns[name_at]).items():
+            _add_column(recording, name, seconds[rows], table.take(rows), value_at)
+        return recording
+    counts = Counter(table.names)
     for position, name in enumerate(table.names):
-        if not name:
-            continue
-        if not table.holds_numbers(position):
-            recording.left_out.setdefault(name, "text")
-        elif counts[name] > 1:
+        if counts[name] > 1 and name and table.holds_numbers(position):
             recording.faults[name] = f"{counts[name]} columns are named {name}; keep one"
-        else:
-            try:
-                values = table.numbers(position)
-            except InputError as error:
-                recording.faults[name] = str(error)
-            else:
-                recording.signals[name] = Signal(seconds, values, table.units[position])
+        elif name:
+            _add_column(recording, name, seconds, table, position)
     return recording
+
+
+def _add_column(
+    recording: Recording, name: str, seconds: np.ndarray, table: Table, position: int
+) -> None:
+    if not table.holds_numbers(position):
+        recording.left_out.setdefault(name, "text")
+        return
+    try:
+        recording.signals[name] = Signal(seconds, table.numbers(position), table.units[position])
+    except InputError as error:
+        recording.faults[name] = str(error)
 
 
 def table_recording(table: Table, clocks: Sequence[str], rate: float | None) -> Recording:
@@ -70,3 +101,58 @@ def table_recording(table: Table, clocks: Sequence[str], rate: float | None) -> 
             "name this log's own with --column time=NAME"
         )
     return recording_of(table, position, rate)
+
+
+def _name_and_value(names: Sequence[str]) -> tuple[int, int] | None:
+    """The positions of those columns, in a table whose rows are like `time,name,value`."""
+    keys = [column_key(name) for name in names]
+    name = next((keys.index(key) for key in _NAME_KEYS if key in keys), None)
+    value = next((keys.index(key) for key in _VALUE_KEYS if key in keys), None)
+    return None if name is None or value is None else (name, value)
+
+
+def _rows_by_name(names: Column) -> dict[str, np.ndarray]:
+    import pandas as pd
+
+    cells = pd.Series(names).reset_index(drop=True)
+    groups = cells.groupby(cells, sort=False).indices
+    return {str(name).strip().removesuffix(".0"): np.asarray(rows) for name, rows in groups.items()}
+
+
+def _first_clocks(names: Sequence[str]) -> list[int]:
+    """The positions of the clocks that may each start a table of its own."""
+    clocks = set(clocks_among(names))
+    return sorted(at for at in clocks if at - 1 not in clocks and at + 1 < len(names))
+
+
+def _side_by_side(table: Table, rate: float | None) -> list[Table]:
+    """The tables that were pasted beside one another, each with a clock at a pace of its own."""
+    firsts = _first_clocks(table.names)
+    if len(firsts) < 2:
+        return []
+    bounds = [0, *firsts[1:], len(table.names)]
+    sections = [table.section(first, end) for first, end in itertools.pairwise(bounds)]
+    if len({len(section.lines) for section in sections}) == 1:
+        return []
+    steps = []
+    for section in sections:
+        is_unbroken = np.array_equal(section.lines, table.lines[: len(section.lines)])
+        times = times_of(section, None, rate, {}) if is_unbroken and len(section.lines) else None
+        if times is None:
+            return []
+        steps.append(mean_step(times.seconds))
+    return sections if max(steps) > _SAME_PACE * min(steps) else []
+
+
+def _joined(parts: list[Recording]) -> Recording:
+    whole = parts[0]
+    for part in parts[1:]:
+        for name in whole.signals.keys() & part.signals.keys() - part.left_out.keys():
+            whole.faults[name] = f"several columns are named {name}; keep one"
+        whole.signals |= part.signals
+        whole.left_out |= part.left_out
+        whole.faults |= part.faults
+        whole.notes += [note for note in part.notes if note not in whole.notes]
+    for name in whole.faults:
+        whole.signals.pop(name, None)
+    return whole

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from auv_envs.data.readers import clocks
-from auv_envs.data.readers.clocks import Clock, Reading
+from auv_envs.data.readers.clocks import DAY, Clock, Reading
 from auv_envs.data.readers.column_names import column_key, words_of
 from auv_envs.data.readers.table import Table
 from auv_envs.data.transforms.stamps import mean_step
@@ -21,7 +21,7 @@ _UNITS = {
     **dict.fromkeys(["ns", "nsec", "nanoseconds"], 1e-9),
     **dict.fromkeys(["min", "minutes"], 60.0),
     **dict.fromkeys(["h", "hr", "hours"], 3600.0),
-    "days": 86_400.0,
+    "days": DAY,
 }
 _PLAIN_NAMES = "time timestamp datetime date t elapsed elapsedtime seconds secs".split()
 _PLAIN_KEYS = [
@@ -29,10 +29,15 @@ _PLAIN_KEYS = [
 ]
 _TIME_WORDS = set("time timestamp stamp clock utc epoch datetime uptime elapsed".split())
 _TIME_WORDS |= {"millis", "micros", "sec", "secs", "unixtime", "date"}
+# These name a clock in some logs and something else in others.
+_HINTS = {*_UNITS, *"t ts second tow itow sod jd mjd yearday zeit temps tiempo tempo tid".split()}
+_SECOND_PARTS = {"nanosec": 1e-9, "nsec": 1e-9, "nsecs": 1e-9, "usec": 1e-6}
 _OWN_STAMP = re.compile(
     r"(.*header)?stamp(secs?)?|timestampsample|(sensor|sample|device|measurement)time(stamp)?"
 )
 _SAME_CLOCK = 10.0  # s; a sensor's stamps that are further from the logger's count from elsewhere
+_SHORTEST_STEP = 2e-4  # s; what rises more slowly is a duration, such as an echo's
+_LEAST_TICKING = 0.9  # of the rows, on which a column with a doubtful name must rise
 _SAMPLE_ROWS = 2000  # on which a column is seen to rise
 
 
@@ -42,7 +47,8 @@ class Naming(IntEnum):
     PLAIN = 0
     OWN_STAMP = 1
     TIME_WORD = 2
-    NONE = 3
+    HINT = 3
+    NONE = 4
 
 
 class Times(NamedTuple):
@@ -56,21 +62,27 @@ class Times(NamedTuple):
 
 def naming_of(name: str) -> Naming:
     key = column_key(name)
+    if key == "t" and name.lstrip().startswith("T"):  # as often a temperature
+        return Naming.HINT
     if key in _PLAIN_KEYS:
         return Naming.PLAIN
     if _OWN_STAMP.fullmatch(key):
         return Naming.OWN_STAMP
-    return Naming.TIME_WORD if _TIME_WORDS.intersection(words_of(name)) else Naming.NONE
+    words = words_of(name)
+    if _TIME_WORDS.intersection(words):
+        return Naming.TIME_WORD
+    is_hinted = key.endswith("time") or key in _HINTS or _HINTS.intersection(words[-1:])
+    return Naming.HINT if is_hinted else Naming.NONE
 
 
 def clocks_among(names: Sequence[str]) -> list[int]:
-    """The positions of the names that may be a clock's, the likeliest first."""
+    """The positions of the names that say time, the likeliest first."""
 
     def rank(position: int) -> tuple[int, int]:
         key = column_key(names[position])
         return naming_of(names[position]), _PLAIN_KEYS.index(key) if key in _PLAIN_KEYS else 0
 
-    named = [position for position, name in enumerate(names) if naming_of(name) != Naming.NONE]
+    named = [position for position, name in enumerate(names) if naming_of(name) < Naming.HINT]
     return sorted(named, key=rank)
 
 
@@ -96,16 +108,16 @@ def times_of(
         return _checked(table, declared, _read(table, declared, rate, like.get(name)))
     readings = {
         position: _read(table, position, rate, like.get(table.names[position]))
-        for position in clocks_among(table.names) or _unnamed_clocks(table)
+        for position in clocks_among(table.names)
     }
     sound = [position for position, reading in readings.items() if _rises(reading.seconds)]
     if not sound:
         for position, reading in readings.items():
-            if naming_of(table.names[position]) == Naming.PLAIN:
-                return _checked(table, position, reading)
-        return None
-    # A spreadsheet cuts a time to minutes and seconds, so any whole clock is better.
-    chosen = min(sound, key=lambda position: 0 < readings[position].clock.period < clocks.DAY)
+            is_plain = naming_of(table.names[position]) == Naming.PLAIN
+            if is_plain and (times := _checked(table, position, reading)):
+                return times
+        return _unnamed_times(table, rate, like)
+    chosen = min(sound, key=lambda at: _flaws(table.names[at], readings[at], like))
     times = _checked(table, chosen, readings[chosen])
     if times is None:
         return None
@@ -115,7 +127,31 @@ def times_of(
     return times
 
 
-def _unnamed_clocks(table: Table) -> Iterator[int]:
+def _flaws(name: str, reading: Reading, like: Mapping[str, Clock]) -> tuple[bool, bool, bool]:
+    """What speaks against a rising column as the clock, the gravest first."""
+    is_duration = mean_step(reading.seconds) < _SHORTEST_STEP or reading.clock == Clock(unit=DAY)
+    is_cut_to_minutes = 0 < reading.clock.period < DAY  # by a spreadsheet
+    return is_duration, is_cut_to_minutes, name not in like
+
+
+def _unnamed_times(table: Table, rate: float | None, like: Mapping[str, Clock]) -> Times | None:
+    """The first column that rises as only a clock does, where no name says time."""
+    hinted = [at for at, name in enumerate(table.names) if naming_of(name) == Naming.HINT]
+    for position in [*_dated_columns(table), *hinted]:
+        name = table.names[position]
+        reading = _read(table, position, rate, like.get(name))
+        if not _rises(reading.seconds):
+            continue
+        if position in hinted and reading.clock.form == "count":
+            if np.mean(np.diff(reading.seconds) > 0) < _LEAST_TICKING:
+                continue
+            if not reading.note and column_key(name) != "t":
+                reading = reading._replace(note=f"The column {name} was taken as the clock.")
+        return _checked(table, position, reading)
+    return None
+
+
+def _dated_columns(table: Table) -> Iterator[int]:
     """Columns under any name that start with a date or a count from 1970."""
     for position, column in enumerate(table.columns):
         if not isinstance(column, np.ndarray):
@@ -134,25 +170,44 @@ def _read(table: Table, position: int, rate: float | None, like: Clock | None) -
     keys = [column_key(other) for other in table.names]
     if not isinstance(column, np.ndarray) and not table.holds_numbers(position):
         reading = clocks.read_text(column, like)
-        if reading.clock.period == clocks.DAY and "date" in keys and keys[position] != "date":
+        if reading.clock.period == DAY and "date" in keys and keys[position] != "date":
             date = table.columns[keys.index("date")]
             if not isinstance(date, np.ndarray) and ":" not in str(date.iloc[0]):
                 return clocks.read_text(date + " " + column, like)
         return reading
     numbers = table.numbers(position, strict=False)
-    # ROS writes a stamp as whole seconds and nanoseconds.
-    if whole := re.fullmatch(r"(.*)secs?", keys[position]):
-        for suffix in ("nanosec", "nsec", "nsecs"):
-            if whole[1] + suffix in keys and table.holds_numbers(keys.index(whole[1] + suffix)):
-                nanoseconds = table.numbers(keys.index(whole[1] + suffix), strict=False)
-                return Reading(numbers + nanoseconds / 1e9, Clock())
+    if whole := _with_other_parts(table, keys[position], numbers):
+        return whole
     return clocks.read_numbers(numbers, stated_unit(name, table.units[position]), rate, like)
 
 
+def _with_other_parts(table: Table, key: str, seconds: np.ndarray) -> Reading | None:
+    """A clock that is written in several columns, of which that under `key` has the seconds."""
+    positions = {column_key(name): at for at, name in enumerate(table.names)}
+
+    def part(name: str) -> np.ndarray | None:
+        is_there = name in positions and table.holds_numbers(positions[name])
+        return table.numbers(positions[name], strict=False) if is_there else None
+
+    match = re.fullmatch(r"(.*)sec(s|onds?)?", key)
+    if not match:
+        return None
+    for suffix, unit in _SECOND_PARTS.items():
+        if (fraction := part(match[1] + suffix)) is not None:
+            return Reading(seconds + fraction * unit, Clock())
+    hours, minutes = part("hour"), part("minute")
+    if match[1] or hours is None or minutes is None:
+        return None
+    of_day = 3600 * hours + 60 * minutes + seconds
+    return Reading(clocks.unwrapped(of_day, DAY), Clock(period=DAY))
+
+
 def _rises(seconds: np.ndarray) -> bool:
-    sample = seconds[:: len(seconds) // _SAMPLE_ROWS + 1]
-    steps = np.diff(sample)
-    return bool((steps > 0).any() and np.mean(steps >= 0) >= 0.8)
+    steps = np.diff(seconds[:: len(seconds) // _SAMPLE_ROWS + 1])
+    if not len(steps):
+        return False
+    # A coarse sensor mostly stands still too, but it falls about as often as it rises.
+    return bool(np.mean(steps >= 0) >= 0.8 and np.sum(steps > 0) > 2 * np.sum(steps < 0))
 
 
 def _is_finer(name: str, other: Reading, times: Times) -> bool:
