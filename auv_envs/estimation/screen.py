@@ -16,19 +16,24 @@ from auv_envs.estimation.noise_model import STATES, decays, innovation, whitenin
 from auv_envs.estimation.reconstruction import GAP, GLITCH
 
 _WEIGHTS = (0.5, 0.15, 0.04, 0.01)  # λ
-_LIMIT = 4.2  # standard deviations
+_FIRST_LIMIT = 4.5  # standard deviations
+_HIGHEST_LIMIT = 10.0
+_LIMIT_GROWTH = 1.1  # with each call that a look finds groundless
 _NOISE_WEIGHT = 0.1  # of the newest block, in the running variance
 _LARGEST_CHANGE = 9.0  # times that variance; more is a fault's onset, not noise
 _UNREAD_BLOCKS = 4  # in a row, which also call for a closer look
 _USUAL_ACTIVITY = 0.005  # rad²
-_SETTLING_BLOCKS = 200  # after which the whitening filter's gains are steady
+_SETTLING_BLOCKS = 100  # after which the whitening filter's gains are steady
 
 _STATE = np.dtype(
     [
         ("reader", READER),
         ("decay", "f8", STATES),
-        ("gains", "f8", (BALANCES, STATES)),
-        ("weights", "f8", BALANCES),
+        ("age", "i8"),  # blocks since the whitening filter began
+        ("gains", "f8", (_SETTLING_BLOCKS, BALANCES, STATES)),
+        ("weights", "f8", (_SETTLING_BLOCKS, BALANCES)),
+        ("limits", "f8", BALANCES),
+        ("stands_out", "i8", BALANCES),
         ("filters", "f8", (BALANCES, STATES, 1)),
         ("previous", "f8", BALANCES),
         ("variances", "f8", BALANCES),
@@ -46,6 +51,12 @@ class Screen:
         self._physics = physics
         self._state = np.zeros(1, _STATE)
         self._state["variances"] = 1.0
+        self._state["limits"] = _FIRST_LIMIT
+
+    def pardon(self) -> None:
+        """Nothing was wrong, so ask more of the balances that stood out before they call again."""
+        limits, stood_out = self._state["limits"][0], self._state["stands_out"][0] != 0
+        limits[stood_out] = np.minimum(limits[stood_out] * _LIMIT_GROWTH, _HIGHEST_LIMIT)
 
     def expect(self, physics: LogPhysics, parameters: np.ndarray, noise: np.ndarray) -> None:
         """From now on, compare the log with a vehicle that has these parameters and this noise."""
@@ -54,14 +65,16 @@ class Screen:
         self._physics = physics
         self._records = physics.records(parameters)
         scale = np.ones((_SETTLING_BLOCKS, BALANCES))
+        scale[0] = np.nan  # in which the new parameters make the readings jump
         activity = np.full(_SETTLING_BLOCKS, _USUAL_ACTIVITY)
         gains, weights = whitening_gains(noise, scale, activity, physics.block_seconds)
         state = self._state
         state["reader"]["block"]["faults"] = self._records.faults
         state["decay"] = decays(physics.block_seconds)
-        state["gains"] = gains[-1]
-        state["weights"] = weights[-1]
-        state["filters"] = state["averages"] = state["unread"] = 0
+        state["gains"] = gains
+        state["weights"] = weights
+        for name in ("age", "filters", "averages", "unread"):
+            state[name] = 0
 
     @property
     def lookahead(self) -> int:
@@ -96,8 +109,9 @@ def _stands_out(state: Record, axis: int) -> bool:
     balance = state.reader.balances[axis]
     if math.isnan(balance):
         return False
-    whitened = state.weights[axis] * innovation(
-        balance, state.filters[axis], 0, state.gains[axis], state.decay
+    age = min(state.age, _SETTLING_BLOCKS - 1)
+    whitened = state.weights[age, axis] * innovation(
+        balance, state.filters[axis], 0, state.gains[age, axis], state.decay
     )
     variance = state.variances[axis]
     change = min((whitened - state.previous[axis]) ** 2 / 2, _LARGEST_CHANGE * variance)
@@ -109,7 +123,7 @@ def _stands_out(state: Record, axis: int) -> bool:
     for i in range(len(_WEIGHTS)):
         weight = _WEIGHTS[i]
         state.averages[axis, i] += weight * (standardised - state.averages[axis, i])
-        stands_out |= state.averages[axis, i] ** 2 * (2 - weight) > _LIMIT**2 * weight
+        stands_out |= state.averages[axis, i] ** 2 * (2 - weight) > state.limits[axis] ** 2 * weight
     return stands_out
 
 
@@ -138,7 +152,9 @@ def _screen_blocks(
             state.unread = 0
         is_due = state.unread >= _UNREAD_BLOCKS
         for axis in range(BALANCES):
-            is_due |= _stands_out(state, axis)
+            state.stands_out[axis] = _stands_out(state, axis)
+            is_due |= state.stands_out[axis] != 0
+        state.age += 1
         if is_due and stops:
             return k + 1, True
     return len(conditions), False

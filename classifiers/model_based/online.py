@@ -13,6 +13,7 @@ from classifiers.model_based.analyst import CONFIDENT, Analyst, Guess, Judgement
 from classifiers.model_based.summary import Summary, channels_of
 
 LOOK_SECONDS = 90.0  # of the latest rows, that one look weighs
+_LEAD_SECONDS = 35.0  # before a fault's onset, that are weighed while it waits for its name
 REVIEW_SECONDS = 320.0  # over which a named fault, and the end of a log, are weighed again
 
 # Looks that need no call from the screen, which is blind to what its parameters have absorbed.
@@ -101,6 +102,7 @@ class PartFollower:
         self._since = row
         self._guess: Guess | None = None
         self._shown: int | None = None  # the row at which something wrong first showed
+        self._first_of_interest = row
         self._pause = _LEAST_PAUSE
         self._looked = row
         self._ready = self._due = row + self._rows_in(_FIRST_LOOK_SECONDS)
@@ -136,7 +138,7 @@ class PartFollower:
     def _look(self, end: int) -> list[Alarm]:
         if self._episode and end >= self._episode.first_row + self._rows_in(REVIEW_SECONDS):
             self._review(end)
-        first = max(self._since, end - self._rows_in(LOOK_SECONDS))
+        first = max(self._since, end - self._rows_in(LOOK_SECONDS), self._first_of_interest)
         judgement = self._analyst.judge(self._recent.between(first, end), first, self._guess)
         self._summary.add_look(judgement, end)
         is_wrong = judgement is not None and judgement.is_alarming
@@ -145,6 +147,8 @@ class PartFollower:
             self._has_objected = False
         elif self._shown is None:
             self._shown = end
+            if judgement is not None:  # a shorter stretch has shorter blocks, and so answers sooner
+                self._first_of_interest = judgement.onset_row - self._rows_in(_LEAD_SECONDS)
         waited = 0.0 if self._shown is None else (end - self._shown) / self._rate
         self._schedule(end, waited)
         if judgement is None:
@@ -152,6 +156,7 @@ class PartFollower:
         if judgement.misfit is None:
             self._guess = Guess(judgement.analysis.prior, judgement.analysis.steady)
         if not is_wrong:
+            self._screen.pardon()
             self._expect(judgement)
         elif self._can_name(judgement, waited):
             return self._name(judgement, end)
