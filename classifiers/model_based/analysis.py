@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from auv_envs.estimation import parameters
+from auv_envs.estimation.balance_model import SURGING
 from auv_envs.estimation.linearisation import Linearisation
 from auv_envs.estimation.log_blocks import BALANCES
 from auv_envs.estimation.log_physics import LogPhysics
@@ -37,6 +38,7 @@ _WIDE_ODDS = 0.1  # of the prior's wide spread, against its usual one
 _USUAL_BLOCKS = 180  # a longer stretch gets longer blocks, which cost less
 _MOST_MERGED = 4
 _MOST_PASSES = 3
+_ATTITUDE_CHANGES = slice(BALANCES - 3, BALANCES)
 _OUTLIER = 12.0  # standard deviations of one block from both of its neighbours
 _LARGEST_CHANGE = 12.0  # times the median square; more is a fault's onset, not noise
 _FIT_SECONDS = (1.5, 6.0, 24.0)  # over which residuals are summed
@@ -135,6 +137,7 @@ def analyse(
     rolls: dict[float, float],
     ruled_out: Collection[str] = (),
     guess: np.ndarray | None = None,
+    passes: int = _MOST_PASSES,
 ) -> Analysis | None:
     """Weigh (steps, `LOGGED`) rows, or give None if too few of them are sound.
 
@@ -145,6 +148,7 @@ def analyse(
         rolls: As for `Posterior`.
         ruled_out: As for `Posterior`.
         guess: The steady parameters to start from, if better ones than the prior's are known.
+        passes: The most times that the stretch is linearised.
     """
     blocks = len(rows) // physics.block_rows
     if blocks * physics.block_seconds < LEAST_SECONDS:
@@ -153,7 +157,7 @@ def analyse(
     if not physics.is_flow_measured:  # slow sensors make the shortest blocks tell nothing new
         merged = max(merged, 2)
     point = _Point(prior.mean if guess is None else guess)
-    for _ in range(_MOST_PASSES):
+    for _ in range(passes):
         linear = Linearisation(physics, rows, merged, point.steady, point.change, point.onset)
         if np.sum(linear.conditions == SOUND) * linear.seconds < LEAST_SECONDS:
             return None
@@ -201,6 +205,9 @@ def _weigh(linear: Linearisation, prior: Prior, point: _Point, posterior: Poster
         strength[:] = 0
     misfits = worst - _OWN_TOLERANCE * strength - _SHARED_TOLERANCE * strength.max()
     excess = np.maximum(np.mean(left[1] ** 2, axis=0) / _USUAL_EXCESS, 1.0)
+    # Where the attitude and the gyros disagree, the moments that rest on them are as doubtful.
+    disagreement = (excess * noise_level)[_ATTITUDE_CHANGES] / noise_level[:SURGING]
+    excess[:SURGING] = np.maximum(excess[:SURGING], disagreement)
     from_start = likelier.information
     return Analysis(prior, from_start, log_odds, best, steady, noise_level, misfits, excess)
 

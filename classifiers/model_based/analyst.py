@@ -30,7 +30,7 @@ CONFIDENT = 0.8
 _MOST_HELD_SHARE = 0.5  # of the velocity's rows that repeat the last, if it is to be the flow
 _MOST_GAP_SECONDS = 1.5  # that a measured flow may lack, before a modelled one is tried
 _MOST_FLOW_NOISE = 9.0  # times the healthy variance, likewise
-_CONVENTION_SECONDS = 30.0  # of a log, on which other axes are tried
+_CONVENTION_SECONDS = 25.0  # of a log, on which other axes are tried
 # How much a part that was named may still change.
 _NAMED_BLADE_SPREADS = {"loss": 0.5, "offset": 0.15, "detached": 0.5}
 _NAMED_SPREAD_SHARE = 0.5  # of any other change
@@ -222,8 +222,10 @@ class Analyst:
         rows = rows[: round(_CONVENTION_SECONDS / flow.physics.dt)]
 
         def is_healthy(values: np.ndarray) -> bool:
-            judgement = self._judge_with(flow, values, 0, None)
-            return judgement is not None and judgement.label == NORMAL and not judgement.reason
+            analysis = analyse(flow.physics, flow.prior, values, KNOWN_ROLL, passes=1)
+            if analysis is None or analysis.best.label != NORMAL:
+                return False
+            return misfit_of(analysis, self.limits.misfit) is None
 
         if is_healthy(rows):
             return None

@@ -22,11 +22,12 @@ _LOOK_SPACING = 3  # each of the next few comes at this many times the age of th
 _ROUTINE_SECONDS = 1800.0
 # After a look that found nothing the next one waits, longer each time, which bounds the cost.
 _LEAST_PAUSE = 0.5  # s
+_MISFIT_PAUSE = 2.5  # s
 _LONGEST_PAUSE = 30.0  # s
 _PAUSE_GROWTH = 1.7
 # A fault that has shown is named once its label is this probable; the bar falls with the wait.
 _REQUIRED_PROBABILITY = {0.0: 0.9995, 0.5: 0.998, 4.0: 0.98, 12.0: CONFIDENT}  # by seconds
-_PATIENCE_SECONDS = 20.0  # after which an alarm is raised without a name
+_PATIENCE_SECONDS = 18.0  # after which an alarm is raised without a name
 _ROWS_AT_ONCE = 8192
 
 
@@ -92,6 +93,7 @@ class PartFollower:
         self._screen = Screen(physics)
         self._episode: _Episode | None = None
         self._has_objected = False
+        self._convention: str | None = None  # empty once it is known that none explains the log
         self._restart(0)
 
     def _rows_in(self, seconds: float) -> int:
@@ -150,7 +152,8 @@ class PartFollower:
             if judgement is not None:  # a shorter stretch has shorter blocks, and so answers sooner
                 self._first_of_interest = judgement.onset_row - self._rows_in(_LEAD_SECONDS)
         waited = 0.0 if self._shown is None else (end - self._shown) / self._rate
-        self._schedule(end, waited)
+        is_urgent = judgement is not None and judgement.names_part and judgement.misfit is None
+        self._schedule(end, waited, is_urgent and not self._has_objected)
         if judgement is None:
             return []
         if judgement.misfit is None:
@@ -171,10 +174,12 @@ class PartFollower:
         chance = judgement.part_chance if waited >= waits[-1] else judgement.chance
         return bool(chance >= np.interp(waited, waits, bars))
 
-    def _schedule(self, end: int, waited: float) -> None:
+    def _schedule(self, end: int, waited: float, is_urgent: bool) -> None:
         """Set when the screen may call for the next look, and when it is due without a call."""
         if self._shown is not None:
-            pause = min(max(waited / 4, _LEAST_PAUSE), _LONGEST_PAUSE)
+            # Only a part that waits for its name is worth frequent looks.
+            pause = max(waited / 4, _LEAST_PAUSE) if is_urgent else max(waited, _MISFIT_PAUSE)
+            pause = min(pause, _LONGEST_PAUSE)
             self._ready = self._due = self._screened + self._rows_in(pause)
         else:
             was_quiet = (end - self._looked) / self._rate > 3 * self._pause
@@ -226,7 +231,9 @@ class PartFollower:
     def _other_axes(self, judgement: Judgement, end: int) -> str | None:
         if not judgement.may_be_convention:
             return None
-        return self._analyst.other_axes(self._recent.between(0, end))
+        if self._convention is None:
+            self._convention = self._analyst.other_axes(self._recent.between(0, end)) or ""
+        return self._convention or None
 
     def _object(self, judgement: Judgement, end: int, reason: str | None = None) -> list[Alarm]:
         """One alarm for as long as something is wrong that cannot be named."""
