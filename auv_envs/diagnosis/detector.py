@@ -53,7 +53,7 @@ class Detector(Model):
             X = [X[index] for index in healthy]
             groups = groups[healthy]
         self._begin_fit(X, [ABNORMAL, NORMAL], schema)
-        self._fit([self._check_array(case).values for case in X], groups, tracker or Tracker())
+        self._fit([self._screen_array(case).values for case in X], groups, tracker or Tracker())
         return self
 
     def _judge(self, X: Collection, alarms: bool) -> list[Verdict]:

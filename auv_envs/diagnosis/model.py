@@ -116,11 +116,12 @@ class Model(Estimator, abc.ABC):
             self._checks = SensorChecks(self._logged, self.arrays_)
         return self._checks
 
-    def _check(self, log: np.ndarray) -> CheckedLog:
+    def _screen(self, log: np.ndarray) -> CheckedLog:
         return self._sensor_checks.check(log) if self.check_sensors else CheckedLog(log)
 
-    def _check_array(self, case: np.ndarray) -> CheckedLog:
-        return self._check(with_fill_values_marked(case) if self.check_sensors else case)
+    def _screen_array(self, case: np.ndarray) -> CheckedLog:
+        """As `_screen`, for a case that may still hold fill values."""
+        return self._screen(with_fill_values_marked(case) if self.check_sensors else case)
 
     def _checked(self, X: Any) -> Collection:
         """`X` as arrays with the channels that the model was fitted on."""
@@ -142,16 +143,13 @@ class Model(Estimator, abc.ABC):
         """
         X = self._checked(X)
         if self._reads_residuals:  # which no sensor wrote
-            verdicts = self._judge(X, alarms)
-            return [
-                held_to_the_rules(v, case.shape[1]) for v, case in zip(verdicts, X, strict=True)
-            ]
-        logs = [self._check_array(case) for case in X]
-        is_sound = all(log.found is None for log in logs)
-        verdicts = self._judge(
-            X if is_sound else same_form((log.values for log in logs), X), alarms
-        )
-        return list(map(self._framed, verdicts, X, logs))
+            steps = [case.shape[1] for case in X]
+            return list(map(held_to_the_rules, self._judge(X, alarms), steps))
+        logs = [self._screen_array(case) for case in X]
+        screened = X
+        if any(log.found is not None for log in logs):
+            screened = same_form((log.values for log in logs), X)
+        return list(map(self._framed, self._judge(screened, alarms), X, logs))
 
     def diagnose_log(self, log: np.ndarray) -> Verdict:
         """The verdict on the logged channels, also for a model that reads their residuals.
@@ -159,7 +157,7 @@ class Model(Estimator, abc.ABC):
         Args:
             log: A (channels, steps) array. One that is too short or too empty is an error.
         """
-        checked = self._check(log)
+        checked = self._screen(log)
         if reason := self._refusal(log, checked):
             raise InputError(reason)
         if self._reads_residuals:
@@ -185,17 +183,18 @@ class Model(Estimator, abc.ABC):
 
     def _framed(self, verdict: Verdict, log: np.ndarray, checked: CheckedLog) -> Verdict:
         """The model's verdict with the troubles of the sensors, held to the rules."""
-        if checked.found is None and not checked.in_degrees:
-            return held_to_the_rules(verdict, log.shape[1])
-        if reason := self._refusal(log, checked):
+        steps = log.shape[1]
+        is_suspect = checked.found is not None or checked.in_degrees or steps < self._least_rows()
+        if is_suspect and (reason := self._refusal(log, checked)):
             return Verdict(UNKNOWN, verdict.probabilities, reason, judged=0.0)
-        troubles = Troubles.of(self._sensor_checks, checked)
-        if self._reads_residuals:
-            blind = troubles.blind_stretches(list(range(len(log))), spare=0)
-        else:
-            blind = troubles.blind_stretches(self._needed_channels(), self._spare_channels())
-        verdict = with_troubles(verdict, troubles, checked.alarms, blind)
-        return held_to_the_rules(verdict, log.shape[1])
+        if checked.found is not None:
+            troubles = Troubles.of(self._sensor_checks, checked)
+            needed, spare = self._needed_channels(), self._spare_channels()
+            if self._reads_residuals:
+                needed, spare = list(range(len(log))), 0
+            blind = troubles.blind_stretches(needed, spare)
+            verdict = with_troubles(verdict, troubles, checked.alarms, blind)
+        return held_to_the_rules(verdict, steps)
 
     def _online_of_logs(self) -> OnlineDiagnoser:
         online = self._online()
@@ -208,7 +207,7 @@ class Model(Estimator, abc.ABC):
 
     def trace(self, log: np.ndarray) -> Trace:
         """The score over one (channels, steps) log, and the values that the model expected."""
-        values = self._check(log).values
+        values = self._screen(log).values
         if self._reads_residuals:
             values = settled_residuals(values, self._logged)
         return self._trace(self._checked([values])[0])
