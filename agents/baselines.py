@@ -9,21 +9,23 @@ from typing import Any
 import numpy as np
 
 from agents.entry import Entry
+from agents.fault_aware import FaultAware
 from agents.reallocation import TrackingOracle, WithTruth, probing_oracle
 from auv_envs.envs.scripted_policies import Autopilot, Listening, Schedule
-from auv_envs.evaluation.rollouts import VALIDATION_SET
+from auv_envs.evaluation.rollouts import VALIDATION_SET, vector_class_of
 from auv_envs.vehicle.description import Vehicle
 
 TRACKING_IDS = ("XRudder-v0", "XRudderHard-v0")
 PROBING_IDS = ("XRudderProbe-v0", "XRudderProbeHard-v0")
+_CONTROLLERS = ("autopilot", "tuned-pid", "fault-aware", "oracle")
 SCRIPTED = {
-    "XRudder-v0": ("autopilot", "tuned-pid"),
-    "XRudderHard-v0": ("autopilot",),
+    "XRudder-v0": _CONTROLLERS,
+    "XRudderHard-v0": _CONTROLLERS,
     "XRudderProbe-v0": ("listening", "schedule", "oracle"),
     "XRudderProbeHard-v0": ("oracle",),
 }
 TUNING_EVALUATIONS = 100  # each plays the validation episodes once
-RETUNING_EVALUATIONS = 50  # on a varied task, starting from the stored values
+RETUNING_EVALUATIONS = 40  # from values that are already tuned for another method or task
 
 _TUNED = tomllib.loads(Path(__file__).with_name("baselines.toml").read_text("utf-8"))
 _GAINS = (
@@ -54,20 +56,30 @@ def scripted_entry(name: str, env_id: str, env_options: Mapping[str, Any]) -> En
     if name == "autopilot":
         return Entry(name, [Autopilot(vehicle)], True, budget="none")
 
-    values = _TUNED[env_id][name]
+    # `fault-aware` is the oracle's controller with estimates in place of the truth.
+    values = _TUNED[env_id]["oracle" if name == "fault-aware" else name]
     evaluations = TUNING_EVALUATIONS
-    if vehicle != Vehicle.load() or set(env_options) - {"vehicle"}:
-        evaluations = RETUNING_EVALUATIONS
-        start = values if vehicle == Vehicle.load() else untuned_values(name, vehicle)
-        values = tune(name, env_id, env_options, start, evaluations)
-    return _controller(name, env_id, vehicle, values, f"{evaluations} tuning evaluations")
-
-
-def untuned_values(name: str, vehicle: Vehicle) -> Values:
-    """What a controller has to tune, at the vehicle's own gains."""
-    values = {gain: vehicle.values[gain] for gain in _GAINS if vehicle.values[gain] > 0}
     if name != "tuned-pid":
-        values["heading_priority"] = 1.0
+        evaluations += RETUNING_EVALUATIONS
+    budget = f"{evaluations} evaluations"
+    if vehicle != Vehicle.load() or set(env_options) - {"vehicle"}:
+        start = values if vehicle == Vehicle.load() else first_values(name, own_gains(vehicle))
+        values = tune(name, env_id, env_options, start, RETUNING_EVALUATIONS)
+        budget = f"{RETUNING_EVALUATIONS} evaluations on this variation"
+    return _controller(name, env_id, vehicle, values, budget)
+
+
+def own_gains(vehicle: Vehicle) -> Values:
+    """A gain of zero is left out, and so stays zero: the search multiplies."""
+    return {gain: vehicle.values[gain] for gain in _GAINS if vehicle.values[gain] > 0}
+
+
+def first_values(name: str, gains: Values) -> Values:
+    """All that a controller has to tune, starting from these gains."""
+    values = dict(gains)
+    if name != "tuned-pid":
+        values["heading_priority"] = 2.0
+        values["make_up"] = 0.3
     return values
 
 
@@ -103,7 +115,12 @@ def _controller(
     name: str, env_id: str, vehicle: Vehicle, values: Values, budget: str = ""
 ) -> Entry:
     tuned = vehicle.replace(**{key: value for key, value in values.items() if key in _GAINS})
+    others = {key: value for key, value in values.items() if key not in _GAINS}
     if name == "tuned-pid":
         return Entry(name, [Autopilot(tuned)], True, budget=budget)
-    oracle = TrackingOracle(tuned, values["heading_priority"])
+    if name == "fault-aware":
+        names = vector_class_of(env_id).task_type.observation_names
+        controller = FaultAware(tuned, names, **others)
+        return Entry(name, [controller], True, budget=budget)
+    oracle = TrackingOracle(tuned, **others)
     return Entry(name, [oracle], True, WithTruth, budget)

@@ -52,7 +52,7 @@ class Learner(Estimator, abc.ABC):
 
 @dataclass(kw_only=True, eq=False)
 class SB3Learner(Learner):
-    """The base of Stable-Baselines3's algorithms. Unexplained settings are as in that library.
+    """The base of Stable-Baselines3's algorithms.
 
     Args:
         width: The units in each of the network's two hidden layers.
@@ -101,10 +101,19 @@ class SB3Learner(Learner):
 
 @dataclass(kw_only=True, eq=False)
 class ReplayLearner(SB3Learner):
+    """An algorithm that learns from a replay buffer.
+
+    Args:
+        batch_size: Transitions in an update.
+        buffer_size: Transitions that the buffer holds.
+        n_steps: Rewards that are summed before bootstrapping.
+        train_freq: Steps of all environments between two updates.
+    """
+
     batch_size: int = 512
     buffer_size: int = 200_000
-    n_steps: int = 1  # rewards summed before bootstrapping
-    train_freq: int = 1  # steps of all environments between updates
+    n_steps: int = 1
+    train_freq: int = 1
 
     def _replay(self) -> dict[str, Any]:
         return {
@@ -118,12 +127,21 @@ class ReplayLearner(SB3Learner):
 
 @dataclass(kw_only=True, eq=False)
 class DQNLearner(ReplayLearner):
+    """Deep Q-learning, with an ε that falls by episode, as in the DQN-D paper.
+
+    Args:
+        target_update_interval: Steps between two copies to the target network.
+        epsilon_start: The first chance of a random action.
+        epsilon_min: The least that it falls to.
+        epsilon_decay: Multiplies it for each finished episode, counted over all environments.
+    """
+
     action_spaces = (gym.spaces.Discrete,)
 
     target_update_interval: int = 10_000
     epsilon_start: float = 1.0
     epsilon_min: float = 0.05
-    epsilon_decay: float = 0.99  # per finished episode, counted over all environments
+    epsilon_decay: float = 0.99
 
     def epsilon(self, episodes: int) -> float:
         return max(self.epsilon_min, self.epsilon_start * self.epsilon_decay**episodes)
@@ -153,6 +171,12 @@ class DQNLearner(ReplayLearner):
 
 @dataclass(kw_only=True, eq=False)
 class DQNDLearner(DQNLearner):
+    """Deep Q-learning with dropout.
+
+    Args:
+        dropout: The share of hidden units that each training pass drops.
+    """
+
     dropout: float = 0.2
 
     def check_params(self) -> None:
@@ -170,6 +194,12 @@ class DQNDLearner(DQNLearner):
 
 @dataclass(kw_only=True, eq=False)
 class QRDQNLearner(DQNLearner):
+    """Quantile-regression DQN.
+
+    Args:
+        n_quantiles: Of each action's return.
+    """
+
     n_quantiles: int = 8
 
     def _classes(self) -> tuple[Any, Any, dict[str, Any]]:
@@ -188,11 +218,20 @@ class QRDQNLearner(DQNLearner):
 
 @dataclass(kw_only=True, eq=False)
 class A2CLearner(SB3Learner):
+    """Advantage actor-critic.
+
+    Args:
+        n_steps: Steps of each environment in a rollout.
+        gae_lambda: The λ of generalised advantage estimation.
+        ent_coef: The weight of the entropy bonus.
+        initial_std: The first standard deviation of continuous actions.
+    """
+
     steps: int = 600_000
     n_steps: int = 4
     gae_lambda: float = 0.95
     ent_coef: float = 0.2
-    initial_std: float = 1.0  # of continuous actions
+    initial_std: float = 1.0
 
     def _on_policy(self, network: dict[str, Any]) -> dict[str, Any]:
         return {
@@ -210,6 +249,13 @@ class A2CLearner(SB3Learner):
 
 @dataclass(kw_only=True, eq=False)
 class PPOLearner(A2CLearner):
+    """Proximal policy optimisation.
+
+    Args:
+        batch_size: Transitions in an update.
+        n_epochs: Passes over each rollout.
+    """
+
     steps: int = 400_000
     n_steps: int = 32
     ent_coef: float = 0.05
@@ -225,6 +271,13 @@ class PPOLearner(A2CLearner):
 
 @dataclass(kw_only=True, eq=False)
 class SACLearner(ReplayLearner):
+    """Soft actor-critic.
+
+    Args:
+        ent_coef: The weight of the entropy bonus, which stays fixed.
+        tau: The share by which each update moves the target networks.
+    """
+
     action_spaces = (gym.spaces.Box,)
 
     ent_coef: float = 0.005

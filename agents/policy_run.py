@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from agents.algorithms import PROBE_CLASSIFIER, build
-from agents.presentation import History, corrected
+from agents.features import Features
+from agents.presentation import corrected
 from agents.probe_classifier import ProbeThenClassify, moves_of
 from agents.progress import Layers
 from auv_envs.envs.scripted_policies import Autopilot
@@ -54,7 +55,7 @@ class PolicyRun:
         observations = np.asarray(observations, np.float32)
         if self.algorithm == PROBE_CLASSIFIER:
             return self._probe(observations)
-        outputs = forward(self.arrays, self._history.update(observations))
+        outputs = forward(self.arrays, self._features.update(observations))
         if self.discrete:
             return outputs.argmax(axis=-1)
         actions = np.tanh(outputs) if "tanh" in self.arrays else outputs.clip(-1, 1)
@@ -64,7 +65,7 @@ class PolicyRun:
 
     def reset(self) -> None:
         """Forget the observations so far."""
-        self._history.forget()
+        self._features.forget()
 
     @property
     def budget(self) -> str:
@@ -82,9 +83,9 @@ class PolicyRun:
         return Autopilot(self.vehicle.replace(**self.autopilot_gains))
 
     @functools.cached_property
-    def _history(self) -> History:
+    def _features(self) -> Features:
         _, presentation = build(self.algorithm, self.parameters)
-        return presentation.history(self.env_id)
+        return presentation.features(self.env_id)
 
     @functools.cached_property
     def _probe(self) -> ProbeThenClassify:

@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.vector import VectorEnv, VectorWrapper
-from gymnasium.vector.utils import batch_space
 
 from agents.baselines import PROBING_IDS, TRACKING_IDS
+from agents.features import Features, WithFeatures
 from auv_envs.envs.options import check_number
 from auv_envs.envs.probing.transit import DECISION_SECONDS
 from auv_envs.envs.scripted_policies import Autopilot
@@ -20,11 +19,13 @@ from auv_envs.errors import InputError
 from auv_envs.evaluation.rollouts import vector_class_of
 from auv_envs.training.estimator import Parameters
 from auv_envs.vehicle.description import DT
+from auv_envs.vehicle.faults import JAM
 
 # The environments on which each setting can act, where that is not all of them.
 _ACTS_ON = {
-    **dict.fromkeys(("correct_autopilot", "hold", "heading_cost", "depth_cost"), TRACKING_IDS),
-    **dict.fromkeys(("inputs", "memory", "flag_unchanged"), TRACKING_IDS + PROBING_IDS),
+    **dict.fromkeys(("correct_autopilot", "hold"), TRACKING_IDS),
+    **dict.fromkeys(("heading_cost", "depth_cost", "jam_heading_cost"), TRACKING_IDS),
+    **dict.fromkeys(("inputs", "memory", "flag_unchanged", "gate"), TRACKING_IDS + PROBING_IDS),
     "answer_bonus": PROBING_IDS,
 }
 
@@ -42,8 +43,13 @@ class Presentation(Parameters):
         memory: Time constants in seconds. The learner also sees a running mean of the
             observations for each.
         flag_unchanged: The learner also sees which values are exactly as they were a step ago.
+        gate: The names of some inputs. The learner also sees every value and mean times the
+            product of 2m², where m is the last running mean of each of these. With residuals as the
+            gate, even a linear policy has one set of gains for a lasting fault and one for none.
         heading_cost: An extra charge per radian of error, where the task's reward has flattened.
         depth_cost: The same per metre.
+        jam_heading_cost: As `heading_cost`, but only while a blade is jammed. A jam can force a
+            choice between heading and depth, and this says which to keep.
         answer_bonus: Paid for any answer, so that discounting cannot make stalling pay.
     """
 
@@ -53,8 +59,10 @@ class Presentation(Parameters):
     inputs: Sequence[str] = ()
     memory: Sequence[float] = ()
     flag_unchanged: bool = False
+    gate: Sequence[str] = ()
     heading_cost: float = 0.0
     depth_cost: float = 0.0
+    jam_heading_cost: float = 0.0
     answer_bonus: float = 0.0
 
     def check_on(self, env_id: str) -> None:
@@ -71,28 +79,24 @@ class Presentation(Parameters):
             value = getattr(self, name)
             if value and value != getattr(Presentation, name) and env_id not in env_ids:
                 raise InputError(f"{name} cannot act on {env_id}, only on {', '.join(env_ids)}")
-        self._columns(env_id)
+        self.features(env_id)
 
-    def history(self, env_id: str, steps_per_update: int = 1) -> "History":
+    def features(self, env_id: str, steps_per_update: int = 1) -> Features:
         step_seconds = DT if env_id in TRACKING_IDS else DECISION_SECONDS
-        return History(
-            self.memory, self.flag_unchanged, steps_per_update * step_seconds, self._columns(env_id)
-        )
-
-    def _columns(self, env_id: str) -> list[int] | slice:
-        if not self.inputs:
-            return slice(None)
-        names = vector_class_of(env_id).task_type.observation_names
-        if not (isinstance(self.inputs, list | tuple) and all(x in names for x in self.inputs)):
-            raise InputError(f"inputs must list some of {', '.join(names)}")
-        return [names.index(name) for name in self.inputs]
+        features = Features(steps_per_update * step_seconds, None, self.memory, self.flag_unchanged)
+        if self.inputs or self.gate:
+            names = vector_class_of(env_id).task_type.observation_names
+            features.columns = _places("inputs", self.inputs, names)
+            features.gate = _places("gate", self.gate, self.inputs or names)
+        if self.gate and not self.memory:
+            raise InputError("gate cannot act without memory")
+        return features
 
     def wrap(self, env: VectorEnv, env_id: str, autopilot: Autopilot | None) -> VectorEnv:
         if autopilot is not None or self.hold > 1:
             env = HeldActions(env, self.hold, autopilot)
-        if self.inputs or self.memory or self.flag_unchanged:
-            env = WithHistory(env, self.history(env_id, self.hold))
-        return env
+        features = self.features(env_id, self.hold)
+        return env if features.changes_nothing else WithFeatures(env, features)
 
     def shape(self, rewards: np.ndarray, info: dict[str, Any]) -> np.ndarray:
         if self.heading_cost or self.depth_cost:
@@ -100,10 +104,20 @@ class Presentation(Parameters):
             charge += self.depth_cost * np.abs(info["depth_error"])
             # Paid as a shrinking bonus: a penalty would make leaving the envelope a relief.
             rewards = rewards + self.hold * np.maximum(1 - charge, 0)
+        if self.jam_heading_cost:
+            is_jammed = (info["fault"] == JAM).any(axis=1)
+            bonus = self.jam_heading_cost * np.maximum(1 - np.abs(info["heading_error"]), 0)
+            rewards = np.where(is_jammed, rewards + self.hold * bonus, rewards)
         if self.answer_bonus:
             has_answered = info["seconds"] == 0
             rewards = np.where(has_answered, rewards + self.answer_bonus, rewards)
         return self.reward_scale * rewards
+
+
+def _places(setting: str, chosen: Sequence[str], names: Sequence[str]) -> list[int]:
+    if not (isinstance(chosen, list | tuple) and all(name in names for name in chosen)):
+        raise InputError(f"{setting} must list some of {', '.join(names)}")
+    return [names.index(name) for name in chosen]
 
 
 def corrected(autopilot: Autopilot, observations: np.ndarray, actions: np.ndarray) -> np.ndarray:
@@ -137,77 +151,3 @@ class HeldActions(VectorWrapper):
             if terminated.any() or truncated.any():
                 break
         return self._observations, total, terminated, truncated, info
-
-
-class History:
-    """Extends observations with their running means, and with flags of unchanged values.
-
-    Args:
-        time_constants: Of the running means, in seconds.
-        flag_unchanged: Whether to add the flags.
-        step_seconds: The time between two updates.
-        columns: The values of an observation that are kept.
-    """
-
-    def __init__(
-        self,
-        time_constants: Sequence[float],
-        flag_unchanged: bool,
-        step_seconds: float,
-        columns: list[int] | slice = slice(None),
-    ) -> None:
-        self._shares = [step_seconds / (seconds + step_seconds) for seconds in time_constants]
-        self._flag_unchanged = flag_unchanged
-        self._columns = columns
-        self._blocks = 1 + len(time_constants) + flag_unchanged
-        self._latest: np.ndarray | None = None  # (..., blocks, values)
-
-    def forget(self) -> None:
-        self._latest = None
-
-    def begin(self, observations: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
-        """The extended observations, as new episodes begin everywhere or under `mask`."""
-        first = np.repeat(observations[..., None, self._columns], self._blocks, axis=-2)
-        if self._flag_unchanged:
-            first[..., -1, :] = 0
-        if mask is not None and self._latest is not None:
-            first[~mask] = self._latest[~mask]
-        return self._keep(first)
-
-    def update(self, observations: np.ndarray) -> np.ndarray:
-        """The extended observations, one step later."""
-        before = self._latest
-        if before is None or before.shape[:-2] != observations.shape[:-1]:
-            return self.begin(observations)
-        observations = observations[..., self._columns]
-        latest = np.empty_like(before)
-        latest[..., 0, :] = observations
-        for block, share in enumerate(self._shares, 1):
-            mean = before[..., block, :]
-            latest[..., block, :] = mean + share * (observations - mean)
-        if self._flag_unchanged:
-            latest[..., -1, :] = observations == before[..., 0, :]
-        return self._keep(latest)
-
-    def _keep(self, latest: np.ndarray) -> np.ndarray:
-        self._latest = latest
-        return latest.reshape(*latest.shape[:-2], -1)
-
-
-class WithHistory(VectorWrapper):
-    """Observes through a `History`. Finished environments must be restarted through `reset`."""
-
-    def __init__(self, env: VectorEnv, history: History) -> None:
-        super().__init__(env)
-        self._history = history
-        size = len(history.begin(np.zeros(gym.spaces.flatdim(env.single_observation_space))))
-        self.single_observation_space = gym.spaces.Box(-1, 1, (size,), np.float32)
-        self.observation_space = batch_space(self.single_observation_space, env.num_envs)
-
-    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
-        observations, info = self.env.reset(seed=seed, options=options)
-        return self._history.begin(observations, (options or {}).get("reset_mask")), info
-
-    def step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        observations, rewards, terminated, truncated, info = self.env.step(actions)
-        return self._history.update(observations), rewards, terminated, truncated, info

@@ -4,10 +4,11 @@ The autopilot asks for angles d, meant for sound blades. With blade i at the eff
 alpha_i delta_i + beta_i, the commands delta within the limits should minimise
 
     w_yaw (Σ sin(mounting_i) e_i)² + w_pitch (Σ cos(mounting_i) e_i)²,
-    e_i = alpha_i delta_i + beta_i - d_i.
+    e_i = alpha_i delta_i + beta_i - (alpha_i + make_up (1 - alpha_i)) d_i.
 
 Projected gradient descent from delta = d finds them, and spreads the change evenly over the blades,
-which matters because the servos are slow.
+which matters because the servos are slow. For the same reason it pays to make up only part of a
+lost blade's share: larger commands meet the rate limit, and the vehicle begins to swing.
 """
 
 from typing import Any
@@ -30,6 +31,7 @@ def _reallocate_many(
     vehicles: np.ndarray,
     scalings: np.ndarray,
     heading_priority: float,
+    make_up: float,
     observations: np.ndarray,
     alphas: np.ndarray,
     betas: np.ndarray,
@@ -47,7 +49,8 @@ def _reallocate_many(
         for _ in range(_ITERATIONS):
             yaw_error = pitch_error = 0.0
             for blade in range(BLADES):
-                error = alpha[blade] * action[blade] + (beta[blade] - wanted[blade]) / c.limit
+                asked = (alpha[blade] + make_up * (1 - alpha[blade])) * wanted[blade]
+                error = alpha[blade] * action[blade] + (beta[blade] - asked) / c.limit
                 yaw_error += c.sin_mounting[blade] * error
                 pitch_error += c.cos_mounting[blade] * error
             for blade in range(BLADES):
@@ -62,20 +65,19 @@ class Reallocator:
     Args:
         vehicle: Holds the gains and the tail's geometry.
         heading_priority: w_yaw / w_pitch, which decides what gives way when blades saturate.
+        make_up: The share of a blade's lost effect that the others are asked for.
     """
 
-    def __init__(self, vehicle: Vehicle, heading_priority: float) -> None:
+    def __init__(self, vehicle: Vehicle, heading_priority: float, make_up: float) -> None:
         self._vehicles = np.array([vehicle.record])
         self._scalings = np.array([scaling_of(EASY_OBSERVATIONS, vehicle)])
-        self._heading_priority = float(heading_priority)
+        self._tuning = float(heading_priority), float(make_up)
 
     def actions(self, observations: np.ndarray, alpha: np.ndarray, beta: np.ndarray) -> np.ndarray:
         """Each argument has a row for every environment."""
         rows = observation_rows(observations)
         actions = np.empty((len(rows), BLADES), np.float32)
-        _reallocate_many(
-            self._vehicles, self._scalings, self._heading_priority, rows, alpha, beta, actions
-        )
+        _reallocate_many(self._vehicles, self._scalings, *self._tuning, rows, alpha, beta, actions)
         return actions
 
 

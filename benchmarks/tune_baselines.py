@@ -4,13 +4,20 @@ import sys
 
 import tomli_w
 
-from agents.baselines import TUNING_EVALUATIONS, tune, untuned_values
+from agents import baselines
 from auv_envs import Vehicle
 
 
 def main(env_id: str, name: str) -> None:
-    values = tune(name, env_id, {}, untuned_values(name, Vehicle.load()), TUNING_EVALUATIONS)
-    print(tomli_w.dumps({env_id: {name: values}}))
+    """Tune `tuned-pid` and store it first: `oracle` starts from its gains."""
+    remus = Vehicle.load()
+    if name == "tuned-pid":
+        start = baselines.own_gains(remus)
+        evaluations = baselines.TUNING_EVALUATIONS
+    else:
+        start = baselines.first_values(name, baselines.tuned_gains(env_id, remus))
+        evaluations = baselines.RETUNING_EVALUATIONS
+    print(tomli_w.dumps({env_id: {name: baselines.tune(name, env_id, {}, start, evaluations)}}))
 
 
 if __name__ == "__main__":

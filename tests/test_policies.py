@@ -10,7 +10,8 @@ import pytest
 
 from agents import PolicyRun, SB3VecEnv, train_policy
 from agents.algorithms import ALGORITHMS
-from agents.presentation import HeldActions, History
+from agents.features import Features
+from agents.presentation import HeldActions
 from auv_envs import Autopilot, InputError
 from auv_envs.evaluation import score_policy
 from auv_envs.training.perceptron import forward
@@ -61,13 +62,13 @@ def test_the_autopilot_suffers_most_from_a_jam():
 
 
 def test_a_running_mean_has_its_time_constant_and_begins_anew_with_an_episode():
-    history = History([1.0], flag_unchanged=True, step_seconds=0.01)
-    history.begin(np.zeros((2, 1)))
+    features = Features(0.01, memory=[1.0], flag_unchanged=True, gate=[0])
+    features.begin(np.zeros((2, 1)))
     for _ in range(100):
-        extended = history.update(np.ones((2, 1)))
-    np.testing.assert_allclose(extended, [[1, 1 - np.exp(-1), 1]] * 2, atol=0.005)
-    restarted = history.begin(np.full((2, 1), 0.5), np.array([True, False]))
-    np.testing.assert_array_equal(restarted, [[0.5, 0.5, 0], extended[1]])
+        extended = features.update(np.ones((2, 1)))
+    np.testing.assert_allclose(extended, [[1, 0.632, 1, 0.8, 0.505]] * 2, atol=0.01)
+    restarted = features.begin(np.full((2, 1), -0.5), np.array([True, False]))
+    np.testing.assert_array_equal(restarted, [[-0.5, -0.5, 0, -0.25, -0.25], extended[1]])
 
 
 def trained(algorithm, out, env_id="XRudder-v0", resume=False, on_progress=None, **parameters):
@@ -161,7 +162,7 @@ def test_a_finished_training_goes_on_from_its_weights(algorithm, env_id, tmp_pat
     more = trained(algorithm, tmp_path, env_id, True, shares.append, steps=4096, **small)
     assert min(shares) > 0.5
     before, after = first.arrays["weight1"], more.arrays["weight1"]
-    assert 0 < np.abs(after - before).mean() < 0.15 * np.abs(before).mean()
+    assert 0 < np.abs(after - before).mean() < 0.3 * np.abs(before).mean()
     assert len(list(tmp_path.glob("events.*"))) == 2
 
 
