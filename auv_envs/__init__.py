@@ -10,7 +10,9 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "envs.scripted_policies": ["Autopilot", "Listening", "Schedule"],
         "errors": ["InputError"],
         "vehicle.description": ["Vehicle"],
+        "vehicle.dive_logs": ["fly_dive"],
         "vehicle.faults": ["Fault"],
+        "vehicle.random_vehicles": ["random_vehicle"],
         "vehicle.sea": ["Sea"],
     },
 )

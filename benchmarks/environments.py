@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -13,8 +14,11 @@ from timing import median_seconds
 
 from auv_envs import Sea, Vehicle
 from auv_envs.data.datasets.simulated import sea_dives
+from auv_envs.envs.probing.transit import STEPS_PER_DECISION
 
 Work = tuple[int, Callable[[], object]]  # steps, and the function that makes them
+EPISODES = 12  # of a probing task, in one timing
+DECISIONS = 8  # in each
 
 
 def single(env_id: str, steps: int = 20_000) -> Work:
@@ -43,13 +47,20 @@ def vector(env_id: str, count: int = 1024) -> Work:
     return count * len(actions), work
 
 
-def probing(count: int = 1024) -> Work:
+def probing(env_id: str, count: int = 1024) -> Work:
     """Simulator steps, five to a decision, in episodes of 2 s that end in an answer."""
-    env = gym.make_vec("XRudderProbe-v0", count)
+    env: Any = gym.make_vec(env_id, count)
     env.reset(seed=0)
-    generator = np.random.default_rng(0)
-    episode = [*generator.integers(9, 20, (8, count)), *np.zeros((2, count), int)]
-    return 12 * 8 * 5 * count, lambda: [env.step(actions) for actions in 12 * episode]
+    names = env.action_names
+    moves = np.random.default_rng(0).integers(names.index("wait"), len(names), (DECISIONS, count))
+    answer = np.zeros(count, int)
+    episode = [*moves, answer, answer]  # the last step restarts the episodes
+
+    def work() -> None:
+        for actions in EPISODES * episode:
+            env.step(actions)
+
+    return EPISODES * DECISIONS * STEPS_PER_DECISION * count, work
 
 
 def start_up() -> None:
@@ -76,7 +87,10 @@ def main() -> None:
             one,
             (900 * 1200, lambda: sea_dives(Vehicle.load(), Sea(), 900, "export")),
         ),
-        "XRudderProbe-v0 × 1,024": ("XRudder-v0 × 1,024", probing()),
+        "XRudderProbe-v0 × 1,024": ("XRudder-v0 × 1,024", probing("XRudderProbe-v0")),
+        "XRudderHard-v0": ("XRudder-v0", single("XRudderHard-v0")),
+        "XRudderHard-v0 × 1,024": ("XRudder-v0 × 1,024", vector("XRudderHard-v0")),
+        "XRudderProbeHard-v0 × 1,024": ("XRudderProbe-v0 × 1,024", probing("XRudderProbeHard-v0")),
         "XRudderQuiz-v0": (one, single("XRudderQuiz-v0")),
         "XRudderQuiz-v0 × 1,024": (many, vector("XRudderQuiz-v0")),
         "XRudderSeaQuiz-v0": (one, single("XRudderSeaQuiz-v0")),

@@ -16,7 +16,7 @@ XRudderSeaQuiz-v0:
   n_timesteps: 2000000
   learning_rate: lin_0.001
 
-XRudder-v0:
+XRudder-v0: &tracking
   <<: *quiz
   policy_kwargs: "dict(net_arch=[128, 128], activation_fn=nn.ReLU, log_std_init=-0.9)"
   n_timesteps: 12000000
@@ -28,7 +28,7 @@ XRudder-v0:
   learning_rate: lin_0.001
   normalize: "dict(norm_obs=False, norm_reward=True)"
 
-XRudderProbe-v0:
+XRudderProbe-v0: &probing
   <<: *quiz
   n_timesteps: 12000000
   n_steps: 2048
@@ -36,3 +36,11 @@ XRudderProbe-v0:
   gamma: 1.0
   gae_lambda: 0.8
   ent_coef: 0.005
+
+XRudderHard-v0:
+  <<: *tracking
+  frame_stack: 4
+
+XRudderProbeHard-v0:
+  <<: *probing
+  frame_stack: 8

@@ -76,7 +76,9 @@ class SimulatorEnv(gym.Env):
         self.observation_space = self.task.observation_space()
         self.action_space = self.task.action_space()
         self._fleet = Fleet(self.task, 1, render_mode)
-        self._info_names = self.task.info_dtype.names or ()
+        # Every field of the info is a float, and slices of one array are the quickest to hand out.
+        self._info_values = self._fleet.infos.view(np.float64)
+        self._info_places = _places_in(self.task.info_dtype)
         self._is_discrete = isinstance(self.action_space, gym.spaces.Discrete)
 
     def reset(
@@ -85,16 +87,15 @@ class SimulatorEnv(gym.Env):
         super().reset(seed=seed)
         reseed(self, seed, self._fleet.streams)
         self._fleet.restart(np.ones(1, bool), options or {})
-        return self._fleet.observations[0].copy(), self._info(self._fleet.infos.copy())
+        return self._fleet.observations[0].copy(), self._info()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
-        task = self.task
+        task, fleet = self.task, self._fleet
         observation = np.empty(len(self.observation_names), np.float32)
-        infos = np.empty(1, task.info_dtype)
         reward, terminated = task.rules.step_one(
-            self._fleet.episodes, task.settings, self._checked(action), observation, infos
+            fleet.episodes, task.settings, self._checked(action), observation, fleet.infos
         )
-        return observation, reward, terminated, False, self._info(infos)
+        return observation, reward, terminated, False, self._info()
 
     def render(self) -> Any:
         frames = self._fleet.frames()
@@ -112,10 +113,23 @@ class SimulatorEnv(gym.Env):
             raise InputError(f"an action is {space.shape[0]} finite numbers, not {action}")
         return action
 
-    def _info(self, infos: np.ndarray) -> Info:
+    def _info(self) -> Info:
         if self.render_mode:
             self._fleet.extend_paths()
-        return dict(zip(self._info_names, infos.item(), strict=False))
+        values = self._info_values.copy()
+        return {name: values[place] for name, place in self._info_places.items()}
+
+
+def _places_in(info_dtype: np.dtype) -> dict[str, int | slice]:
+    """Where each field of a record of floats lies among those floats."""
+    places: dict[str, int | slice] = {}
+    first = 0
+    for name in info_dtype.names or ():
+        shape = info_dtype[name].shape
+        end = first + math.prod(shape)
+        places[name] = slice(first, end) if shape else first
+        first = end
+    return places
 
 
 class SimulatorVectorEnv(NativeVectorEnv):

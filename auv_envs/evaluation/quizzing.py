@@ -19,11 +19,17 @@ def score_agent(
 ) -> Scores:
     """Ask `act` every test question exactly once.
 
-    `act` maps an observation to an action or, if `batched`, an array of them to an array.
+    Args:
+        act: A function from observation to action.
+        env_id: The ID of a quiz.
+        batched: Whether `act` takes an array of observations, and gives an array of actions.
+        **env_options: As for `gym.make`.
 
     >>> round(score_agent(lambda observation: 0).balanced_accuracy, 3)
     0.111
     """
+    if "Quiz" not in env_id:
+        raise InputError(f"{env_id} is not a quiz; score_policy takes any environment")
     quiz = gym.make(env_id, **{"split": "test", **env_options})
     questions = quiz.get_wrapper_attr("questions")
     # Shuffled, so that an agent with a memory learns nothing from the order.

@@ -39,13 +39,24 @@ def load_questions(
 ) -> Questions:
     """One part of `data` as questions, always scaled by the training part's statistics.
 
-    `data` is a data set's name, a folder, a `Dataset`, or `(X, y)` where `X` holds rows or cases.
+    Args:
+        data: A data set's name, a folder, a `Dataset`, `(X, y)` where `X` holds rows or cases, or
+            questions that are already made.
+        split: "train" or "test". A folder without halves has a fifth of its dives held out.
+        window: The consecutive rows in one question.
+        servos: Whether an X-rudder log's rows hold the servo angles beside the residuals.
+        vehicle: The vehicle that is simulated, or that X-rudder logs come from.
+        dives: How many dives to simulate, in place of the usual number.
     """
     if split not in ("train", "test"):
         raise InputError(f"split must be 'train' or 'test', not {split!r}")
     if window < 1:
         raise InputError(f"window must be at least 1, not {window}")
+    if isinstance(data, tuple | Questions) and (vehicle is not None or dives is not None):
+        raise InputError("vehicle and dives cannot act on data that is given as arrays")
     if isinstance(data, Questions):
+        if split != "train" or window != 1 or servos:
+            raise InputError("split, window and servos cannot act on questions that are made")
         return data
     if isinstance(data, str) and data in SIMULATED:
         return _simulated(data, split, window, servos, Vehicle.load(vehicle), dives)
@@ -72,11 +83,12 @@ def _simulated(
 
 
 def _ask(dataset: Dataset, reference: Dataset, split: str, window: int, servos: bool) -> Questions:
-    cases, training = getattr(dataset, split), reference.train
+    cases = getattr(dataset, split)
+    training = reference.train
     rows, counts = rows_of(cases.X, cases.schema, window, servos)
-    training_rows = (
-        rows if cases is training else rows_of(training.X, training.schema, window, servos)[0]
-    )
+    training_rows = rows
+    if cases is not training:
+        training_rows, _ = rows_of(training.X, training.schema, window, servos)
     if not len(rows) or not len(training_rows):
         raise InputError(f"no case of {dataset.name} is as long as the window of {window} steps")
     action = {label: index for index, label in enumerate(dataset.classes)}
