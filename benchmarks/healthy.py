@@ -54,7 +54,7 @@ class PyOD(WindowPeer):
     storable: ClassVar[bool] = False
 
     method: str = "gmm"
-    count: int = 1
+    count: int = 4
 
     def _learn(self, windows: np.ndarray) -> dict[str, np.ndarray]:
         return {"windows": windows}

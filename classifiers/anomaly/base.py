@@ -20,6 +20,7 @@ from auv_envs.training.tracker import Tracker
 from classifiers.anomaly.idle import UNDER_WAY, IdleFilter, learn_idle_bounds
 from classifiers.anomaly.online import OnlineScores, Scorer
 from classifiers.anomaly.pieces import Piece, cut
+from classifiers.anomaly.signals import time_stretch
 from classifiers.anomaly.steps import StepAverager, rows_per_step, turns_of
 
 _FEWEST_STEPS = 200  # of healthy logs, in all
@@ -41,7 +42,7 @@ class ScoreDetector(Detector):
     """A detector that gives each step a score. Its arguments are those of `Model`."""
 
     @abc.abstractmethod
-    def _fit_pieces(self, pieces: list[Piece]) -> list[np.ndarray]:
+    def _fit_pieces(self, pieces: list[Piece], tracker: Tracker) -> list[np.ndarray]:
         """Learn, and give each piece's scores from a fit that did not see its fold."""
 
     @abc.abstractmethod
@@ -66,7 +67,7 @@ class ScoreDetector(Detector):
         return IdleFilter(self.arrays_["idle_bounds"], self._step_seconds)
 
     def _fit(self, X: Collection, groups: np.ndarray, tracker: Tracker) -> None:
-        logs = [self._averager().take(case) for case in X]
+        logs = [np.hstack(self._averaged(case)) for case in X]
         self.arrays_["idle_bounds"] = learn_idle_bounds(logs, self._schema)
         all_steps = sum(log.shape[1] for log in logs)
         logs = [log[:, _to_learn_from(self._idle().blank(log))] for log in logs]
@@ -79,14 +80,14 @@ class ScoreDetector(Detector):
             )
         pieces = cut(logs, groups, self._step_seconds)
         by_log: dict[int, list[np.ndarray]] = {}
-        for piece, scores in zip(pieces, self._fit_pieces(pieces), strict=True):
+        for piece, scores in zip(pieces, self._fit_pieces(pieces, tracker), strict=True):
             by_log.setdefault(piece.log, []).append(scores)
         self.limit_ = AlarmLimit.fit(
             [np.concatenate(scores) for scores in by_log.values()],
             1 / self._step_seconds,
             self.false_alarms_per_hour,
             least=_LEAST_LIMIT,
-            block_seconds=_BLOCK_SECONDS,
+            block_seconds=_BLOCK_SECONDS * time_stretch(self._step_seconds),
         )
         self.arrays_["alarm_limit"] = self.limit_.to_array()
 
@@ -112,12 +113,17 @@ class ScoreDetector(Detector):
     def _online(self) -> OnlineScores:
         return OnlineScores(self._averager(), self._idle(), self._scorer(), self.limit_, self.rate_)
 
-    def _steps_in_chunks(self, case: np.ndarray) -> list[np.ndarray]:
-        averager, idle = self._averager(), self._idle()
-        chunks = []
-        for start in range(0, case.shape[1], CHUNK_ROWS):
-            chunks.append(averager.take(case[:, start : start + CHUNK_ROWS]))
-            idle.blank(chunks[-1])
+    def _averaged(self, case: np.ndarray) -> list[np.ndarray]:
+        """The steps of a log, in chunks that keep the working arrays small."""
+        averager = self._averager()
+        starts = range(0, case.shape[1], CHUNK_ROWS)
+        return [averager.take(case[:, start : start + CHUNK_ROWS]) for start in starts]
+
+    def _steps_under_way(self, case: np.ndarray) -> list[np.ndarray]:
+        chunks = self._averaged(case)
+        idle = self._idle()
+        for steps in chunks:
+            idle.blank(steps)
         return chunks
 
     def _by_row(self, by_step: np.ndarray, rows: int) -> np.ndarray:
@@ -126,5 +132,5 @@ class ScoreDetector(Detector):
 
     def _trace(self, case: np.ndarray) -> Trace:
         scorer = self._scorer()
-        scores = np.concatenate([scorer.take(steps) for steps in self._steps_in_chunks(case)])
+        scores = np.concatenate([scorer.take(steps) for steps in self._steps_under_way(case)])
         return Trace(self._by_row(scores / self.limit_.limit, case.shape[1]))

@@ -8,6 +8,7 @@ import numpy as np
 
 from auv_envs.diagnosis.verdicts import Trace
 from auv_envs.training.estimator import Arrays
+from auv_envs.training.tracker import Tracker
 from classifiers.anomaly.base import ScoreDetector
 from classifiers.anomaly.model import HealthyModel, RelationScorer
 from classifiers.anomaly.pieces import Piece
@@ -40,10 +41,10 @@ class RelationDetector(ScoreDetector):
     ['normal', 'abnormal']
     """
 
-    def _fit_pieces(self, pieces: list[Piece]) -> list[np.ndarray]:
+    def _fit_pieces(self, pieces: list[Piece], tracker: Tracker) -> list[np.ndarray]:
         from classifiers.anomaly.fitting import fit_model
 
-        self.model_, held_out, bad = fit_model(pieces, self._schema, self._step_seconds)
+        self.model_, held_out, bad = fit_model(pieces, self._schema, self._step_seconds, tracker)
         self.arrays_.update(self.model_.to_arrays())
         self._bad_logs = sorted({piece.log + 1 for piece in bad})
         return held_out
@@ -77,7 +78,7 @@ class RelationDetector(ScoreDetector):
         return [*notes, *super().training_notes()]
 
     def _trace(self, case: np.ndarray) -> Trace:
-        chunks = self._steps_in_chunks(case)
+        chunks = self._steps_under_way(case)
         scorer = self._scorer()
         scores = np.concatenate([scorer.take(steps) for steps in chunks])
         # Which relation to show for a channel is known only at the end, so the log passes again.

@@ -86,10 +86,7 @@ class Discovery:
             found = [Found(fit) for fit in self._both_forms(level, _LEAST_EXPLAINED)]
         else:
             found = self._of_wandering(level, rate)
-        # An error that grows is a command that goes unanswered, however well it is explained.
-        if level is not None and (
-            self._sample.is_error[channel] or (not found and self._is_noise(level))
-        ):
+        if not found and level is not None and self._is_noise(level):
             fit = fit_relation(self._sample, level, [], self._sample.present(level))
             level_slack = 0.0 if self._hovers[level] else np.inf
             found.append(Found(fit, level_slack, _CHANGE_SLACK * self._size(level)))

@@ -6,25 +6,26 @@ import numpy as np
 
 from auv_envs.data.schema import Schema
 from auv_envs.errors import InputError
+from auv_envs.training.tracker import Tracker
 from classifiers.anomaly.charts import CHARTS, SLOWEST_OFFSET, Charts, least_sizes
 from classifiers.anomaly.discovery import Discovery, Found
 from classifiers.anomaly.model import HealthyModel, combined
 from classifiers.anomaly.pieces import Piece
 from classifiers.anomaly.relations import NONE, RELATION, Relations
 from classifiers.anomaly.sample import draw_sample
-from classifiers.anomaly.signals import LEVEL, FilterBank
+from classifiers.anomaly.signals import LEVEL, FilterBank, time_stretch
 
 _SIZE_DEVIATIONS = 8.0  # of a chart's peaks, above their mean
 _WILDEST_PEAK = 4.0  # times a chart's high peak; a glitch counts as no more
 _HIGH_QUANTILE = 0.75  # of a chart's peaks; so up to a quarter of the pieces may be bad
 _BAD_FACTOR = 3.0  # times the high peak
 _BAD_SHARE = 0.05  # of the relations
-_ENOUGH_SECONDS = 1800.0
+_ENOUGH_SECONDS = 1800.0  # of healthy logs, from which held-out scores can be taken as they are
 _CURRENT = 0.4  # m/s by which a current may change a velocity over the ground
 
 
 def fit_model(
-    pieces: Sequence[Piece], schema: Schema, step_seconds: float
+    pieces: Sequence[Piece], schema: Schema, step_seconds: float, tracker: Tracker
 ) -> tuple[HealthyModel, list[np.ndarray], list[Piece]]:
     """The model, each piece's held-out scores, and the pieces that were left out as faulty."""
     sample = draw_sample(pieces, schema, step_seconds)
@@ -33,6 +34,7 @@ def fit_model(
         discovery = Discovery(sample)
         for channel in range(len(schema.channels)):
             found += discovery.relations_of(channel)
+            tracker.progress((channel + 1) / len(schema.channels))
     if not found:
         raise InputError(
             "no channel of the healthy logs follows from the others or holds steady; "
@@ -66,7 +68,7 @@ def fit_model(
 def _caution(pieces: Sequence[Piece], step_seconds: float) -> float:
     """A factor on held-out scores. Terms are chosen on all folds, which flatters short logs."""
     seconds = step_seconds * sum(piece.steps.shape[1] for piece in pieces)
-    return max(_ENOUGH_SECONDS / seconds, 1.0) ** 0.5
+    return max(_ENOUGH_SECONDS * time_stretch(step_seconds) / seconds, 1.0) ** 0.5
 
 
 def _high_peaks(peaks: np.ndarray, least: np.ndarray) -> np.ndarray:
@@ -80,7 +82,10 @@ def _is_bad(peaks: np.ndarray, least: np.ndarray) -> np.ndarray:
     """
     is_far_off = peaks > _BAD_FACTOR * _high_peaks(peaks, least)
     broken = is_far_off[:, :, SLOWEST_OFFSET].sum(axis=1)
-    return broken >= max(_BAD_SHARE * peaks.shape[1], 2)
+    is_bad = broken >= max(_BAD_SHARE * peaks.shape[1], 2)
+    if is_bad.mean() > 1 - _HIGH_QUANTILE:  # what is that common is how this vehicle behaves
+        is_bad[:] = False
+    return is_bad
 
 
 def _least_sizes(found: Found, signals: np.ndarray, schema: Schema) -> np.ndarray:
@@ -93,7 +98,7 @@ def _least_sizes(found: Found, signals: np.ndarray, schema: Schema) -> np.ndarra
 
 
 def _sizes(peaks: np.ndarray, least: np.ndarray) -> np.ndarray:
-    """How high each chart gets, from its peak in each piece; 0 where it was not judged.
+    """How high each chart gets, from its peak in each piece that it judged.
 
     A chart whose peaks differ widely gets a wide margin, so that it cannot raise the one limit for
     all the others.

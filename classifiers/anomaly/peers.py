@@ -11,6 +11,7 @@ import numpy as np
 
 from auv_envs.errors import InputError
 from auv_envs.training.estimator import Arrays
+from auv_envs.training.tracker import Tracker
 from classifiers.anomaly.base import ScoreDetector
 from classifiers.anomaly.online import Scorer
 from classifiers.anomaly.pairing import prefixed, unprefixed
@@ -20,6 +21,7 @@ from classifiers.anomaly.steps import turns_of
 Distance = Callable[[np.ndarray], np.ndarray]  # from (windows, features) to a score for each
 
 _MOST_WINDOWS = 20_000  # that are learned from
+_HIDDEN_LAYERS = 3  # of the autoencoder
 _TRAINING_HOPS = 5  # windows that are learned from, in the length of one
 
 
@@ -82,10 +84,12 @@ class WindowPeer(ScoreDetector):
     def _windows(self) -> Windows:
         return Windows(self._window_steps, turns_of(self._schema.periods))
 
-    def _fit_pieces(self, pieces: list[Piece]) -> list[np.ndarray]:
+    def _fit_pieces(self, pieces: list[Piece], tracker: Tracker) -> list[np.ndarray]:
         windows = [self._windows().take(piece.steps) for piece in pieces]
         held_out = [np.empty(0)] * len(pieces)
-        for fold in {piece.fold for piece in pieces}:
+        folds = 1 + max(piece.fold for piece in pieces)
+        for fold in range(folds):
+            tracker.progress(fold / (folds + 1))
             others = [
                 some for some, piece in zip(windows, pieces, strict=True) if piece.fold != fold
             ]
@@ -177,7 +181,7 @@ class PCADetector(WindowPeer):
         variance_kept: The share of the variance that those components hold.
     """
 
-    variance_kept: float = 0.9
+    variance_kept: float = 0.99
 
     def _learn(self, windows: np.ndarray) -> dict[str, np.ndarray]:
         variances, axes = np.linalg.eigh(windows.T @ windows)
@@ -197,7 +201,7 @@ class KNNDetector(WindowPeer):
         neighbours: How many.
     """
 
-    neighbours: int = 5
+    neighbours: int = 1
 
     def _learn(self, windows: np.ndarray) -> dict[str, np.ndarray]:
         return {"windows": windows}
@@ -221,7 +225,7 @@ class AutoencoderDetector(WindowPeer):
     """
 
     width: int = 64
-    bottleneck_share: float = 0.3
+    bottleneck_share: float = 0.7
     epochs: int = 30
 
     def _learn(self, windows: np.ndarray) -> dict[str, np.ndarray]:
@@ -247,11 +251,13 @@ class AutoencoderDetector(WindowPeer):
     def _distance(self, learned: Arrays) -> Distance:
         def error(windows: np.ndarray) -> np.ndarray:
             hidden = windows
-            for layer in range(3):
+            for layer in range(_HIDDEN_LAYERS):
                 hidden = np.maximum(
                     hidden @ learned[f"weights{layer}"] + learned[f"biases{layer}"], 0
                 )
-            rebuilt = hidden @ learned["weights3"] + learned["biases3"]
+            rebuilt = (
+                hidden @ learned[f"weights{_HIDDEN_LAYERS}"] + learned[f"biases{_HIDDEN_LAYERS}"]
+            )
             return np.linalg.norm(rebuilt - windows, axis=1)
 
         return error

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-FOLDS = 5
+from auv_envs.diagnosis.examples import FOLDS
+from classifiers.anomaly.signals import time_stretch
+
 _PIECE_SECONDS = 100.0
 _FEWEST_PIECES = 2 * FOLDS  # little data is cut into shorter pieces
 _SHORTEST_PIECE = 40  # steps
@@ -29,7 +31,8 @@ def cut(logs: Sequence[np.ndarray], groups: np.ndarray, step_seconds: float) -> 
     """
     lengths = np.array([log.shape[1] for log in logs])
     total = int(lengths.sum())
-    piece_steps = max(min(_PIECE_SECONDS / step_seconds, total / _FEWEST_PIECES), _SHORTEST_PIECE)
+    usual_steps = _PIECE_SECONDS * time_stretch(step_seconds) / step_seconds
+    piece_steps = max(min(usual_steps, total / _FEWEST_PIECES), _SHORTEST_PIECE)
     parts = []
     done = 0
     for group in dict.fromkeys(groups.tolist()):

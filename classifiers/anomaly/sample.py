@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auv_envs.data.readers.column_names import column_of, words_of
 from auv_envs.data.schema import Schema
 from classifiers.anomaly.pieces import Piece
 from classifiers.anomaly.relations import MOST_STALENESS
@@ -29,7 +28,6 @@ _LEAST_VARIATION = 1e-5  # as a share of a signal's size; less is rounding
 _ROUNDING = 1e-12  # what arithmetic leaves of a zero
 _MOST_SCALES = 30.0  # a sampled value further out is clipped
 _HEADING = re.compile("yaw|head|course|bearing|psi", re.IGNORECASE)
-_ERROR_WORDS = {"error", "err"}
 _STEPWISE_SECONDS = 5.0  # a channel that changes less often than this is a setting
 _STEPWISE_SHARE = 0.2  # or, in a slow log, than this share of its steps
 
@@ -45,7 +43,6 @@ class Sample:
         pieces: The piece of each step.
         is_chosen: By channel: whether it is a command, a setting or a mode. An operator or an
             autopilot may choose anything, so only the vehicle's answer is predicted.
-        is_error: By channel: whether it is named as the error of a controller.
     """
 
     signals: np.ndarray
@@ -53,7 +50,6 @@ class Sample:
     folds: np.ndarray
     pieces: np.ndarray
     is_chosen: np.ndarray
-    is_error: np.ndarray
 
     def present(self, signal: int) -> np.ndarray:
         """At each step, whether the signal can be judged."""
@@ -77,10 +73,7 @@ def draw_sample(pieces: Sequence[Piece], schema: Schema, step_seconds: float) ->
     folds = np.array([piece.fold for piece in pieces])[numbers]
     is_command = np.array([schema.channel(name).command for name in schema.channels])
     is_chosen = is_command | _is_stepwise(pieces, step_seconds)
-    is_error = np.array(
-        [not _ERROR_WORDS.isdisjoint(words_of(column_of(name))) for name in schema.channels]
-    )
-    return Sample(signals[kept], filtered[kept], folds, numbers, is_chosen, is_error)
+    return Sample(signals[kept], filtered[kept], folds, numbers, is_chosen)
 
 
 def _candidate_signals(pieces: Sequence[Piece], schema: Schema) -> np.ndarray:
