@@ -3,12 +3,16 @@ import pytest
 from scipy.signal import lfilter
 from sklearn.base import clone
 
-from auv_envs.data.schema import Channel, Schema
+from auv_envs.data.datasets.simulated import sea_dives
+from auv_envs.data.schema import Channel, Schema, xrudder_schema
+from auv_envs.diagnosis.online import follow
 from auv_envs.diagnosis.verdicts import Alarm, Verdict
 from auv_envs.errors import InputError
+from auv_envs.vehicle.sea import AT_SEA
 from classifiers import (
     Auto,
     AutoencoderDetector,
+    HealthyAuto,
     IsolationForestDetector,
     KNNDetector,
     PCADetector,
@@ -216,3 +220,26 @@ def test_a_fault_that_is_named_is_not_raised_again_without_its_name():
         103,
         905,
     ]
+
+
+def test_without_roles_auto_says_that_it_names_no_part(healthy):
+    model = HealthyAuto(schema=SCHEMA).fit(healthy[:4])
+    assert "No twin" in model.training_notes()[0]
+    assert model.predict([dive(23), dive(23, fin_gain=0.2)]).tolist() == ["normal", "abnormal"]
+
+
+def test_with_a_vehicle_auto_names_the_blade_also_live_and_restored(remus):
+    schema = xrudder_schema(remus)
+    healthy = sea_dives(remus, AT_SEA, 54, "export")
+    fitted = HealthyAuto(schema=schema).fit(healthy.X, healthy.y)
+    model = clone(fitted).restore(fitted.classes_, fitted.arrays_)
+    log = healthy.X[healthy.y.tolist().index("offset-2")]
+    (verdict,) = model.diagnose([log])
+    assert verdict.label == verdict.alarms[-1].label == "offset-2"
+    assert follow(model.online(), log, schema.rate) == verdict.alarms
+
+
+def test_auto_says_which_class_switches_the_physics_off(dives):
+    labels = np.where(dives.y == "loss-1", "thruster", dives.y)
+    notes = Auto(schema=dives.schema).fit(dives.X, labels).training_notes()
+    assert "it cannot name the class thruster" in notes[0]
