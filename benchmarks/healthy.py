@@ -19,16 +19,21 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
-from auv_envs.data import load_dataset, load_healthy
+from auv_envs.data import load_dataset, load_healthy, read_dive
 from auv_envs.data.cases import Cases
 from auv_envs.data.datasets.catalogue import healthy_parts
 from auv_envs.data.datasets.simulated_logs import simulate_logs
 from auv_envs.data.datasets.splits import splits_of
+from auv_envs.data.readers.schema_detection import infer_schema
 from auv_envs.diagnosis.detector import Detector
-from auv_envs.diagnosis.verdicts import Verdict
+from auv_envs.diagnosis.verdicts import NORMAL, Verdict
 from auv_envs.evaluation.events import EventScores, LogOutcome
 from auv_envs.training.estimator import Arrays
+from auv_envs.vehicle.columns import LOGGED
+from auv_envs.vehicle.description import DT
+from auv_envs.vehicle.dive_logs import fly_dive
 from auv_envs.vehicle.random_vehicles import random_vehicle
 from classifiers import (
     AutoencoderDetector,
@@ -41,6 +46,7 @@ from classifiers.anomaly.peers import Distance, WindowPeer
 
 ALFA_BUDGET = 3.0  # false alarms an hour
 DIVES_PER_HOUR = 12
+DIVE_SECONDS = 3600 / DIVES_PER_HOUR
 TUNING_VEHICLES = (0, 1)
 SCORING_VEHICLES = (101, 102, 103, 104, 105)
 # The column that each of the torpedo's sensor faults spoils, or a part of its name.
@@ -123,13 +129,26 @@ def logs_of(folder: Path, healthy: Cases | None = None) -> Cases:
     return logs
 
 
-def simulated(seed: int, healthy: int, trials: int = 0) -> tuple[Cases, Cases | None]:
-    """A random vehicle's logs, written and read back as a user's would be."""
+def simulated_trials(seed: int) -> tuple[Cases, Cases]:
+    """A random vehicle's healthy hour, and a trial of each fault, with no word on the channels."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name, "logs")
-        simulate_logs(folder, random_vehicle(seed), healthy=healthy, trials=trials, seed=seed)
-        dives = load_healthy(folder / "healthy")
-        return dives, logs_of(folder / "trials", dives) if trials else None
+        simulate_logs(folder, random_vehicle(seed), DIVES_PER_HOUR, trials=19, seed=seed)
+        healthy = load_healthy(folder / "healthy", channels=LOGGED)
+        return healthy, logs_of(folder / "trials", healthy)
+
+
+def simulated_hours(seed: int, hours: int) -> Cases:
+    """A random vehicle's healthy dives, put on one clock by the reader but never written."""
+    vehicle = random_vehicle(seed)
+    dives = []
+    schema = None
+    for dive in range(hours * DIVES_PER_HOUR):
+        values = fly_dive(vehicle, DIVE_SECONDS, seed=1000 * seed + dive).values
+        log = pd.DataFrame(values.T, columns=LOGGED).assign(time=np.arange(values.shape[1]) * DT)
+        schema = schema or infer_schema(log, channels=LOGGED)
+        dives.append(read_dive(log, schema).values)
+    return Cases.of_dives(dives, [NORMAL] * len(dives), schema)
 
 
 def torpedo(folder: Path, names: Sequence[str]) -> None:
@@ -165,17 +184,19 @@ def alfa(folder: Path, names: Sequence[str]) -> None:
 def budget(names: Sequence[str]) -> None:
     """Each of five vehicles is learned from one hour, and then flies twenty more."""
     alarms = dict.fromkeys(names, 0)
+    hours = 0
     for seed in SCORING_VEHICLES:
-        dives, _ = simulated(seed, healthy=21 * DIVES_PER_HOUR)
+        dives = simulated_hours(seed, 21)
         is_training = np.arange(len(dives)) < DIVES_PER_HOUR
         for name in names:
             verdicts = fitted(name, dives.take(is_training)).diagnose(dives.take(~is_training).X)
             alarms[name] += sum(len(verdict.alarms) for verdict in verdicts)
-    print(f"false alarms in {20 * len(SCORING_VEHICLES)} hours: {alarms}")
+        hours += 20
+        print(f"false alarms in {hours} hours: {alarms}", flush=True)
 
 
 def speed(names: Sequence[str]) -> None:
-    dives, _ = simulated(SCORING_VEHICLES[0], healthy=11 * DIVES_PER_HOUR)
+    dives = simulated_hours(SCORING_VEHICLES[0], 11)
     is_training = np.arange(len(dives)) >= DIVES_PER_HOUR
     hour = dives.take(~is_training).X
     for name in names:
@@ -190,12 +211,11 @@ def speed(names: Sequence[str]) -> None:
 
 
 def tune(names: Sequence[str]) -> None:
-    vehicles = [simulated(seed, DIVES_PER_HOUR, trials=19) for seed in TUNING_VEHICLES]
+    vehicles = [simulated_trials(seed) for seed in TUNING_VEHICLES]
     for name in names:
         for settings, seconds in itertools.product(GRIDS.get(name, []), WINDOW_SECONDS):
             outcomes: list[LogOutcome] = []
             for healthy, trials in vehicles:
-                assert trials is not None
                 model = fitted(name, healthy, window_seconds=seconds, **settings)
                 outcomes += events(model.diagnose(trials.X), trials).logs
             scores = summary(EventScores(tuple(outcomes)))
