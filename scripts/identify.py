@@ -1,5 +1,6 @@
 """The command that fits a vehicle file to healthy logs."""
 
+import os
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -39,7 +40,7 @@ def identify(
     with output.progress_bar(f"Fitting a vehicle to {healthy}") as on_progress:
         cases = load_healthy(healthy, sensors=sensors)
         twin = twins.identify(cases, mass=mass, on_progress=on_progress)
-    names = [str(name) for name in cases.names]
+    names = [os.path.relpath(name, healthy.parent) for name in cases.names]
     summary = _summary(twin, names)
     out.parent.mkdir(parents=True, exist_ok=True)
     twin.vehicle.save(out, f"{summary}\n\n`auvdiag vehicle` explains the keys.", overwrite)

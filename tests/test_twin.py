@@ -87,6 +87,7 @@ def test_the_twin_forecasts_a_new_dive(truth, twin):
 def test_it_says_what_it_set_aside_and_what_it_assumes(twin):
     assert list(twin.set_aside) == [5]
     assert set(twin.unseen.dives) == {2}
+    np.testing.assert_allclose(np.diff(twin.unseen.times[:, 0]), 2)
     assert "s at rest" in twin.notes[0]
     assert "the blades' signs and lift" in twin.coverage.pinned
     assert "each blade's roll moment" in twin.coverage.assumed
@@ -104,7 +105,10 @@ def test_the_twin_is_an_environment_and_a_data_set(twin, tmp_path):
         assert not terminated
     assert abs(info["heading_error"]) < np.radians(5)
     assert abs(info["depth_error"]) < 0.5
-    assert np.isfinite(load_dataset("xrudder-sea", vehicle=path, dives=18).train.X).all()
+    speeds = load_dataset("xrudder-sea", vehicle=path, dives=18).train.X[:, U, 0]
+    assert speeds.mean() == pytest.approx(twin.vehicle.cruise_speed, rel=0.03)
+    questions = [gym.make("XRudderQuiz-v0", vehicle=one).reset(seed=0)[0] for one in (path, None)]
+    assert 0 < np.abs(questions[0] - questions[1]).max() < np.inf
 
 
 def test_two_commands_and_an_attitude_sensor_are_enough(truth, logs, layout):

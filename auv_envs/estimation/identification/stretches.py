@@ -80,6 +80,24 @@ class Stretch:
         return [self.part(first, end) for first, end in itertools.pairwise(edges)]
 
 
+def joined(pieces: Sequence[Stretch]) -> list[Stretch]:
+    """The pieces in the order of the logs, with those that follow one another made whole again."""
+    stretches: list[Stretch] = []
+    for piece in sorted(pieces, key=lambda piece: (piece.dive, piece.start)):
+        last = stretches[-1] if stretches else piece
+        gap = piece.start - last.start - last.seconds
+        if piece.dive == last.dive and abs(gap) < piece.dt / 2:
+            stretches[-1] = replace(
+                last,
+                values=np.concatenate([last.values, piece.values]),
+                is_new=np.concatenate([last.is_new, piece.is_new]),
+                drives=np.concatenate([last.drives, piece.drives]),
+            )
+        else:
+            stretches.append(piece)
+    return stretches
+
+
 def total_seconds(stretches: Sequence[Stretch]) -> float:
     return sum(stretch.seconds for stretch in stretches)
 

@@ -15,6 +15,7 @@ from auv_envs.estimation.identification.kalman import Noise
 from auv_envs.estimation.identification.layout import LogLayout
 from auv_envs.estimation.identification.stretches import (
     Stretch,
+    joined,
     stretches_under_way,
     total_seconds,
 )
@@ -99,7 +100,7 @@ def fit_twin(
     checks.check_stretches(stretches, layout)
     fitted, unseen = selection.split(stretches)
     fitted = selection.liveliest(fitted, _FITTED_SECONDS)
-    unseen = sorted(selection.liveliest(unseen, _UNSEEN_SECONDS), key=unseen.index)
+    unseen = selection.liveliest(unseen, _UNSEEN_SECONDS)
 
     fitter = Fitter(stretches, layout, mass or ASSUMED_MASS, on_progress)
     draft = fitted[:: max(1, round(total_seconds(fitted) / _DRAFT_SECONDS))]
@@ -111,7 +112,7 @@ def fit_twin(
     fitter.finish(fitted)
 
     c, noise = unchecked_record(fitter.fit.values), fitter.fit.noise
-    forecasts = forecast(fitter.batch(unseen), c, noise)
+    forecasts = forecast(fitter.batch(joined(unseen)), c, noise)
     # The unseen part alone may be too quiet to show what the blades do.
     everything = fitter.batch(fitted + unseen)
     checks.check_skill(forecast(everything, c, noise), forecast(everything, c, noise, True))
@@ -157,6 +158,6 @@ def _channels_read(batch: Batch, layout: LogLayout) -> set[str]:
 
 def _seconds_by_dive(pieces: set[Stretch]) -> dict[int, float]:
     seconds: dict[int, float] = {}
-    for piece in sorted(pieces, key=lambda piece: (piece.dive, piece.start)):
+    for piece in joined(list(pieces)):
         seconds[piece.dive] = seconds.get(piece.dive, 0.0) + piece.seconds
     return seconds
