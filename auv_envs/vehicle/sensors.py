@@ -7,12 +7,9 @@ import numpy as np
 from auv_envs.compiled.jit import Record, Vector, inlined
 from auv_envs.compiled.randomness import normal, uniform
 from auv_envs.vehicle.columns import MEASURED, SENSOR_OF, SENSORS, YAW
-from auv_envs.vehicle.description import DT, MAX_DELAY, RATE, Vehicle
+from auv_envs.vehicle.description import DT, MAX_DELAY, RATE
 from auv_envs.vehicle.dynamics import horizontal_to_body, pose_rate, trigonometry, wrap
 from auv_envs.vehicle.faults import DRIFT, FROZEN, SCALE, growth
-
-__all__ = ["SENSORS"]
-NOISE = Vehicle.load().record.noise
 
 HISTORY = round(MAX_DELAY * RATE) + 2  # rows of past readings, between which a delay interpolates
 SENSOR_INDEX = np.array([SENSORS.index(SENSOR_OF[channel]) for channel in MEASURED])
