@@ -18,6 +18,9 @@ release-check: install
 benchmark: install
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[benchmark]"
 	$(BIN)/python benchmarks/speed.py $(HAIZHE_DIR)
+	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/missions.py
+	$(BIN)/python benchmarks/healthy.py speed auto iforest knn
 
 format: install
 	$(BIN)/ruff format .

@@ -32,7 +32,8 @@ def test_from_simulated_logs_to_a_verdict(cli):
     )
 
     verdicts = cli("diagnose", "run", "logs", "--json")
-    right = np.mean([verdict["label"] == Path(verdict["file"]).parent.name for verdict in verdicts])
+    best = [max(v["probabilities"], key=v["probabilities"].get) for v in verdicts]
+    right = np.mean(np.array(best) == [Path(verdict["file"]).parent.name for verdict in verdicts])
     assert right == cli("evaluate", "run", "--data", "logs", "--json")[0]["accuracy"] > 0.5
     assert sum(verdicts[0]["probabilities"].values()) == pytest.approx(1)
     cli("plot", written[5]["file"], "--out", "dive.png")
@@ -68,11 +69,13 @@ def test_one_bad_file_does_not_cost_the_others_their_verdicts(cli, tone_folder):
         ("train nope --data tones --out run", "no model is named 'nope'"),
         ("train dqn-d --data nowhere --out run", "nowhere is neither a folder"),
         ("train dqn-d --data tones", "Missing option '--out'"),
+        ("train auto --out run", "give either --data"),
+        ("train dqn-d --healthy tones --out run", "dqn-d needs labelled faults"),
         ("train dqn-d --data tones --out run --set depth=3", "no parameter depth"),
         ("train dqn-d --data tones --out run --set steps=many", "steps must be a whole number"),
         ("train dqn-d --data tones --out run --set dropout=1", "dropout must be below 1"),
         ("train dqn-d --data tones --out run --holdout 20", "between 0 and 1"),
-        ("train dqn-d --data tones/fast --out run", "<class>/<name>.csv"),
+        ("train dqn-d --data tones/fast --out run", "<class>/<log>"),
         ("train dqn-d --data xrudder-sea --out run --vehicle gone.toml", "gone.toml: No such file"),
         ("compare dqn-d --data tones --set depth=3", "none of these has a parameter depth"),
         ("simulate --out tones", "already holds logs"),
