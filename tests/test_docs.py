@@ -36,6 +36,7 @@ def reduced(monkeypatch):
     monkeypatch.setattr("agents.progress.CHECKPOINTS", 1)
     monkeypatch.setattr("auv_envs.data.datasets.splits.SEEDS", 1)
     monkeypatch.setattr("auv_envs.data.datasets.splits.FOLD_REPEATS", 1)
+    monkeypatch.setattr("auv_envs.envs.probing.transit.DEADLINE", 5.0)
     monkeypatch.setattr(simulated, "TRAINING_DIVES", 27)
     monkeypatch.setattr(simulated, "TEST_DIVES", 9)
     for algorithm in (DQN, PPO):
