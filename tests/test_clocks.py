@@ -91,9 +91,13 @@ def test_each_clock_gives_its_rate_and_every_row(form, tmp_path):
     np.testing.assert_array_equal(read_dive(path, schema).values[0], DEPTH)
 
 
-def test_a_coarse_temperature_is_no_clock():
-    frame = table((4 + np.sin(ROWS / 30)).round(1), "T")
-    assert infer_schema(frame).channels == ("T", "depth")
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("T", (4 + np.sin(ROWS / 30)).round(1)), ("u [m/s]", ROWS**0.5), ("speed_ms", ROWS**0.5)],
+)
+def test_a_measurement_whose_name_is_like_a_time_is_no_clock(name, values):
+    schema = infer_schema(table(values, name))
+    assert (schema.channels, schema.rate) == ((name, "depth"), None)
 
 
 @pytest.mark.parametrize("hours", [13, 24])

@@ -5,7 +5,15 @@ import pandas as pd
 import pytest
 
 from auv_envs import InputError
-from auv_envs.data import Schema, infer_schema, load_healthy, read_log, write_log
+from auv_envs.data import (
+    Schema,
+    infer_schema,
+    load_dataset,
+    load_healthy,
+    read_dive,
+    read_log,
+    write_log,
+)
 from auv_envs.evaluation import Monitor
 
 TIMES = np.arange(1200) / 10
@@ -101,3 +109,31 @@ def test_the_streams_of_several_dives_in_one_folder_are_not_one_dive(tmp_path):
         write(tmp_path, {f"dive{dive}_imu.csv": IMU, f"dive{dive}_dvl.csv": DVL})
     with pytest.raises(InputError, match="give each dive a folder"):
         load_healthy(tmp_path)
+
+
+@pytest.mark.parametrize("other", ["sonar.bin", "raw/sonar.bin", "config/waypoints.csv"])
+def test_other_files_do_not_split_a_dive(other, tmp_path):
+    write(tmp_path / "dive", {"imu.csv": IMU, "dvl.csv": DVL, other: IMU[["p", "q"]]})
+    assert_true_rows(load_healthy(tmp_path, schema=SCHEMA).X[0])
+
+
+def test_an_empty_stream_is_absent_also_where_channels_have_no_stream_in_their_names(tmp_path):
+    dive = read_dive(write(tmp_path, {"imu.csv": IMU, "dvl.csv": DVL[:0]}), SCHEMA)
+    assert np.isnan(dive.values).all(axis=1).tolist() == [False, False, True]
+    assert "dvl is absent" in dive.notes[0]
+
+
+@pytest.mark.parametrize(("title", "start"), [("start (min)", 1), ("start_ms", 60_000)])
+def test_a_labels_table_may_state_the_unit_of_its_times(title, start, tmp_path):
+    write(tmp_path, {"dive.csv": IMU})
+    (tmp_path / "labels.csv").write_text(f"file,label,{title}\nDIVE,leak,{start}\n")
+    assert load_dataset(tmp_path).logs.spans == [[(0, 600, "normal"), (600, 1200, "leak")]]
+
+
+def test_healthy_logs_with_the_x_rudders_columns_assume_no_vehicle(dives, tmp_path):
+    write_log(tmp_path / "dive.csv", dives.X[0], dives.schema)
+    frame = pd.read_csv(tmp_path / "dive.csv")
+    write(tmp_path, {"dive.csv": frame.assign(rpm=1500 + np.sin(frame["time"]))})
+    schema = load_healthy(tmp_path).schema
+    assert schema.vehicle is None
+    assert "rpm" in schema.channels

@@ -68,11 +68,14 @@ def load_healthy(data: str | Path | Dataset, *, dives: int | None = None, **read
     """
     from auv_envs.data.datasets import folders
 
-    if not isinstance(data, Dataset) and data not in SIMULATED and dives is None:
-        path = Path(data)
-        if path.exists() and not folders.has_labels(path):
-            return folders.read_unlabelled(path, _schema_chooser(**reading))
-    dataset = load_dataset(data, dives=dives, **reading)
+    if isinstance(data, Dataset) or data in SIMULATED or dives or not Path(data).exists():
+        dataset = load_dataset(data, dives=dives, **reading)
+    else:
+        # Columns that are named like the X-rudder's do not make a vehicle a REMUS 100.
+        schema_of = _schema_chooser(**reading, assume_vehicle=False)
+        if not folders.has_labels(Path(data)):
+            return folders.read_unlabelled(Path(data), schema_of)
+        dataset = folders.read_folder(Path(data), schema_of)
     return healthy_parts(dataset.train if dataset.logs is None else dataset.logs)
 
 
@@ -102,6 +105,7 @@ def _schema_chooser(
     columns: Mapping[str, str] | None = None,
     degrees: str | Iterable[str] | None = None,
     sensors: str | Path | None = None,
+    assume_vehicle: bool = True,
 ) -> Callable[[list[Path]], Schema]:
     from auv_envs.data.readers.schema_detection import infer_schema
 
@@ -109,7 +113,9 @@ def _schema_chooser(
     if schema is not None:
         return lambda logs: _adapted(schema, dialect, sensors)
     hull = None if vehicle is None else Vehicle.load(vehicle)
-    return lambda logs: infer_schema(logs, hull, channels, dialect, sensors)
+    return lambda logs: infer_schema(
+        logs, hull, channels, dialect, sensors, assume_vehicle=assume_vehicle
+    )
 
 
 def _adapted(schema: Schema, dialect: Dialect, sensors: str | Path | None) -> Schema:

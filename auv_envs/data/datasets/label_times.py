@@ -13,7 +13,9 @@ ON_CLOCK, ELAPSED = "times on the log's own clock", "seconds from the log's firs
 _COARSEST_DIGIT = 10.0  # s; a time that is written less exactly has been rounded
 
 
-def readings_of(text: str, clock: Clock | None, start: float, seconds: float) -> dict[str, float]:
+def readings_of(
+    text: str, clock: Clock | None, start: float, seconds: float, unit: float | None = None
+) -> dict[str, float]:
     """What a cell may mean: for `ON_CLOCK` and `ELAPSED`, the seconds from the first row.
 
     Args:
@@ -21,23 +23,25 @@ def readings_of(text: str, clock: Clock | None, start: float, seconds: float) ->
         clock: How the log writes its times.
         start: The time of its first row, in seconds on that clock.
         seconds: Its length.
+        unit: The seconds in one count, if the table states it.
     """
+    clock = clock or Clock()
     try:
         number = float(text.replace(",", "."))
     except ValueError:
-        readings = _of_text(text, clock or Clock(), start, seconds)
+        readings = _of_text(text, clock, start, seconds)
     else:
-        readings = (
-            _of_number(text, number, clock or Clock(), start) if math.isfinite(number) else {}
-        )
+        readings = _of_number(text, number, unit, clock, start) if math.isfinite(number) else {}
     readings = {name: value for name, value in readings.items() if math.isfinite(value)}
     if not readings:
         raise InputError(f"{text!r} is no time; write it as the log does, or in seconds")
     return readings
 
 
-def _of_number(text: str, number: float, clock: Clock, start: float) -> dict[str, float]:
-    readings = [float(clock.seconds(np.array([number]))[0])]
+def _of_number(
+    text: str, number: float, stated: float | None, clock: Clock, start: float
+) -> dict[str, float]:
+    readings = [number * stated if stated else float(clock.seconds(np.array([number]))[0])]
     # Bags and dates have no unit of their own, and a table may count more coarsely than its log.
     if unit := epoch_unit(number):
         readings.append(number * unit)
@@ -50,7 +54,7 @@ def _of_number(text: str, number: float, clock: Clock, start: float) -> dict[str
             f"{text} has lost its last digits, as in a spreadsheet; write it in full as text, "
             "or as seconds from the first row"
         )
-    return {ON_CLOCK: _after(on_clock, start, clock.period), ELAPSED: number}
+    return {ON_CLOCK: _after(on_clock, start, clock.period), ELAPSED: number * (stated or 1)}
 
 
 def _of_text(text: str, clock: Clock, start: float, seconds: float) -> dict[str, float]:

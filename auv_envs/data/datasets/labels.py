@@ -4,7 +4,6 @@ import csv
 import itertools
 import logging
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,11 +13,12 @@ from auv_envs.data.cases import Cases, Span
 from auv_envs.data.datasets.copies import without_copies
 from auv_envs.data.datasets.label_times import ELAPSED, ON_CLOCK, readings_of
 from auv_envs.data.datasets.reading import read_dives
-from auv_envs.data.readers.column_names import column_key
+from auv_envs.data.readers.column_names import column_key, unit_in, words_of
 from auv_envs.data.readers.csv_layout import MAX_LINES_ABOVE, SEPARATORS, split
 from auv_envs.data.readers.folders import logs_under, visible
 from auv_envs.data.readers.logs import Dive, errors_prefixed_with
 from auv_envs.data.readers.table import GAPS
+from auv_envs.data.readers.time_column import stated_unit
 from auv_envs.data.schema import Schema, is_normal
 from auv_envs.errors import InputError
 from auv_envs.text import read_text
@@ -27,8 +27,8 @@ _FIELDS = ("file", "label", "start", "end", "group")
 _REMARKS = ("size", "note", "notes", "comment", "comments", "remark", "remarks")  # no misspellings
 _FIELD_OF = {
     **dict.fromkeys(["filename", "path"], "file"),
-    **dict.fromkeys(["starttime", "starts", "begin", "from", "onset"], "start"),
-    **dict.fromkeys(["endtime", "ends", "stop", "to", "until"], "end"),
+    **dict.fromkeys(["starttime", "faultstart", "begin", "from", "onset"], "start"),
+    **dict.fromkeys(["endtime", "faultend", "stop", "to", "until"], "end"),
 }
 _EARLY_START = 1.0  # s, by which a time that was rounded may precede the log
 _LATE_END = 1.1  # times a log's length; an end that was noted by eye may overshoot
@@ -55,11 +55,13 @@ class Labels:
         path: Its file.
         entries: Its lines, by the log that they are about.
         normal: Its own word for the healthy class, if it has one.
+        unit: The seconds in one count of `start` and `end`, if it states that.
     """
 
     path: Path
     entries: dict[Path, list[Entry]]
     normal: str
+    unit: float | None = None
 
     @property
     def is_timed(self) -> bool:
@@ -83,7 +85,8 @@ def read_labels(path: Path) -> Labels:
     labels: dict[str, str] = {}  # the first spelling of each, whatever the case
     groups: dict[str, str] = {}
     with errors_prefixed_with(path):
-        for line, record in _records(path):
+        unit, records = _records(path)
+        for line, record in records:
             if not (record["file"] and record["label"]):
                 raise InputError(f"line {line} needs both a file and a label")
             log = _log_named(record["file"], path.parent)
@@ -107,21 +110,39 @@ def read_labels(path: Path) -> Labels:
                         f"line {own[-1].line}: give each log one group, or none to all"
                     )
     normal = next(filter(is_normal, labels.values()), "normal")
-    return Labels(path, dict(sorted(entries.items(), key=lambda item: str(item[0]))), normal)
+    in_order = dict(sorted(entries.items(), key=lambda item: str(item[0])))
+    return Labels(path, in_order, normal, unit)
+
+
+def _field_of(title: str) -> str:
+    """What a column holds. Its title may end in a unit of time, as start_ms does."""
+    key = column_key(title)
+    if stated_unit(title) and not unit_in(title):
+        key = key.removesuffix(words_of(title)[-1])
+    return _FIELD_OF.get(key, key)
+
+
+def _time_unit(titles: list[str], fields: list[str]) -> float | None:
+    """The seconds in one count of `start` and `end`, if their titles say."""
+    named = zip(titles, fields, strict=True)
+    units = {stated_unit(title) for title, field in named if field in ("start", "end")} - {None}
+    if len(units) > 1:
+        raise InputError("start and end are in different units; give them one")
+    return next(iter(units), None)
 
 
 def _header_in(lines: list[str]) -> tuple[int, str, list[str]]:
     """The index of the line that names the fields, its separator, and the field of each cell."""
     for index, line in enumerate(lines[:MAX_LINES_ABOVE]):
         for separator in SEPARATORS:
-            keys = map(column_key, split(line, separator))
-            fields = [_FIELD_OF.get(key, key) for key in keys]
+            fields = [_field_of(title) for title in split(line, separator)]
             if "file" in fields and "label" in fields and (separator != " " or len(fields) <= 5):
                 return index, separator, fields
     raise InputError("a labels table needs a header line with file and label")
 
 
-def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+def _records(path: Path) -> tuple[float | None, list[tuple[int, dict[str, str]]]]:
+    """The unit of the table's times, and each line's number and cells."""
     lines = read_text(path).replace("\0", "").splitlines(keepends=True)
     header, separator, fields = _header_in(lines)
     for field in _FIELDS:
@@ -143,12 +164,14 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         raise InputError(
             f"not a table, by line {header + 1 + reader.line_num}: {error}; check its quotes"
         ) from error
+    records = []
     for line, cells in rows:
         if any(cells[len(fields) :]):
             raise InputError(f"line {line} has more cells than the header; quote its commas")
         if any(cells) and not cells[0].startswith("# ") and cells != titles:
             record = dict(zip(fields, cells, strict=False))
-            yield line, {field: record.get(field, "") for field in _FIELDS}
+            records.append((line, {field: record.get(field, "") for field in _FIELDS}))
+    return _time_unit(titles, fields), records
 
 
 def _log_named(name: str, folder: Path) -> Path | None:
@@ -163,8 +186,8 @@ def _log_named(name: str, folder: Path) -> Path | None:
         return Path(f"{path}.csv")
     if path == folder or not path.parent.is_dir():
         return None
-    wanted = class_name(path.name)
-    names = {other: class_name(other.name) for other in visible(path.parent)}
+    wanted = class_name(path.name).casefold()  # as on Windows, where the table may come from
+    names = {other: class_name(other.name).casefold() for other in visible(path.parent)}
     matches = [
         other for other, own in names.items() if own == wanted or own.startswith(f"{wanted}.")
     ]
@@ -209,7 +232,7 @@ def _times_in(
                 with errors_prefixed_with(f"{labels.path}, line {entry.line}"):
                     if schema.rate is None:
                         raise InputError("its log has no clock; name it with --column time=NAME")
-                    readings = readings_of(text, dive.clock, dive.start, seconds)
+                    readings = readings_of(text, dive.clock, dive.start, seconds, labels.unit)
                 for way, own in times.items():
                     own[entry.line, text] = readings.get(way, np.inf)
                     if not -_EARLY_START <= own[entry.line, text] <= latest:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from auv_envs.data.readers.column_names import ColumnNames, column_key, column_of
-from auv_envs.data.readers.recording import Recording
+from auv_envs.data.readers.recording import NO_ROWS, Recording
 from auv_envs.data.schema import Schema, is_tilt
 from auv_envs.data.transforms.cadence import Cadence, cadence_of
 from auv_envs.data.transforms.resampling import Samples
@@ -36,19 +36,27 @@ def sources_in(recording: Recording, schema: Schema) -> dict[str, str]:
         if own in recording.faults:
             raise InputError(recording.faults[own])
     absent = [name for name, source in sources.items() if source not in found]
-    for stream, fault in recording.faults.items():
-        if any(stream_key(sources[name]) == column_key(stream) for name in absent):
-            raise InputError(fault)
     if absent:
-        streams = {stream_key(name) for name in recording.signals}
-        lacks_streams = recording.has_streams and all(
-            "." in sources[name] and stream_key(sources[name]) not in streams for name in absent
-        )
-        if not lacks_streams or 2 * len(absent) > len(sources):
-            raise no_column(absent, [sources[name] for name in absent], recording)
-        for stream in dict.fromkeys(sources[name].partition(".")[0] for name in absent):
-            recording.notes.append(f"The stream {stream} is absent, so its channels are empty.")
+        recording.notes += _absent_streams(recording, sources, absent)
     return {name: found[source] for name, source in sources.items() if source in found}
+
+
+def _absent_streams(recording: Recording, sources: dict[str, str], absent: list[str]) -> list[str]:
+    """Notes on the streams whose silence explains the absent channels. Else they are an error."""
+    lacking = [sources[name] for name in absent]
+    for stream, fault in recording.faults.items():
+        if column_key(stream) in map(stream_key, lacking):
+            raise InputError(fault)
+    silent: list[str] = []
+    if all("." in source for source in lacking):
+        present = {stream_key(name) for name in recording.signals}
+        if present.isdisjoint(map(stream_key, lacking)):
+            silent = list(dict.fromkeys(source.partition(".")[0] for source in lacking))
+    else:  # the sources do not say which stream held them
+        silent = [stream for stream, reason in recording.left_out.items() if reason == NO_ROWS]
+    if not (recording.has_streams and silent) or 2 * len(absent) > len(sources):
+        raise no_column(absent, lacking, recording)
+    return [f"The stream {stream} is absent, so its channels are empty." for stream in silent]
 
 
 def no_column(channels: Sequence[str], sources: Sequence[str], recording: Recording) -> InputError:
@@ -61,6 +69,8 @@ def no_column(channels: Sequence[str], sources: Sequence[str], recording: Record
         message += f", which stands for {', '.join(channels)[:100]}"
     if near := difflib.get_close_matches(sources[0], own, 1, 0.8):
         message += f" (the nearest is {near[0]})"
+    if recording.faults:
+        message += f" (and could not read {', '.join(recording.faults)[:100]})"
     return InputError(
         f"{message}; its columns are {', '.join(own)[:200]!r}. If one of them is {channels[0]}, "
         f"say so with --column {channels[0]}=NAME or a sensors file"

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from auv_envs.data.readers import formats
 from auv_envs.data.readers.clocks import Clock
 from auv_envs.data.readers.folders import streams_in, table_in
-from auv_envs.data.readers.recording import Recording, StreamFilter
+from auv_envs.data.readers.recording import NO_ROWS, Recording, StreamFilter
 from auv_envs.data.readers.table_signals import position_of, recording_of
 from auv_envs.errors import InputError
 
@@ -26,6 +27,9 @@ def read_streams(
     like: dict[str, Clock] = {}
     # The largest stream shows best what unit a clock counts in.
     for stream in sorted(filter(wanted, streams), key=lambda name: -streams[name].stat().st_size):
+        if formats.reader_for(streams[stream]):
+            whole.left_out[stream] = "no table"
+            continue
         try:
             table = table_in(streams[stream])
             own = [name.removeprefix(f"{stream}.") for name in clocks]
@@ -33,7 +37,7 @@ def read_streams(
             part = recording_of(table, position_of(table, own), rate, like)
         except InputError as error:
             if "holds no rows" in str(error):
-                whole.left_out[stream] = "no rows"
+                whole.left_out[stream] = NO_ROWS
             else:
                 whole.faults[stream] = f"{streams[stream].name}: {error}"
             continue

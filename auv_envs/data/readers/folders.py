@@ -2,13 +2,13 @@
 
 import functools
 import itertools
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from auv_envs.data.readers import csv_table, formats
 from auv_envs.data.readers.bookkeeping import reason_by_name
 from auv_envs.data.readers.column_names import column_key
+from auv_envs.data.readers.stream_names import named_streams, refuse_several_dives, stream_names
 from auv_envs.data.readers.table import Table
 from auv_envs.data.readers.text_blocks import is_archive
 from auv_envs.data.readers.time_column import Naming, clocks_among, naming_of
@@ -19,9 +19,6 @@ _TABLE_SUFFIXES = (".csv", ".tsv")
 _LOOSE_SUFFIXES = (".txt", ".dat", ".log", ".asc", ".gz")  # logs only if they hold a table
 _NAMELESS_COLUMNS = {"value", "data", "x", "y", "z", "w"}  # the file's name says what they are
 _SAMPLE_FILES = 40  # whose headers tell what a folder is
-_JOINER = "[-_. ]+"
-_DATE = r"(19|20)\d\d[-_.]?\d\d[-_.]?\d\d([-_T ]?\d\d([-_.]?\d\d){1,2}Z?)?"
-_DATE_AT_AN_END = re.compile(f"^{_DATE}{_JOINER}(?=[^\\W\\d])|(?<=.){_JOINER}{_DATE}$")
 
 
 def visible(folder: Path) -> list[Path]:
@@ -38,7 +35,7 @@ def logs_under(folder: Path) -> list[Path]:
     inner = {entry: logs for entry, logs in inner.items() if logs}
     files = _log_files_in(folder)
     has_labels = any(entry.name.lower() in LABELS_TABLES for entry in entries)
-    if not has_labels and (_are_nested_streams(files, inner) if inner else _are_streams(files)):
+    if not has_labels and _is_one_dive(files, inner):
         return [folder]
     return sorted(files + _with_incomplete_dives(inner), key=str)
 
@@ -56,19 +53,24 @@ def table_in(path: Path) -> Table:
 
 def streams_in(folder: Path) -> dict[str, Path]:
     """The files of a dive's folder by the names of their streams, such as imu or nav/dvl."""
-    files = _log_files_in(folder)
-    if not is_dive_folder(folder):
+    if is_dive_folder(folder):
+        files = _log_files_under(folder)
+        refuse_several_dives([path.stem for path in files if path.parent == folder])
+    else:
         # The user has named it as one dive, which may have lost all its streams but one.
-        tables = [_channel_keys(_header_of(path)) for path in files]
-        if not files or any(map(formats.reader_for, files)) or _any_alike(tables):
+        files = _log_files_in(folder)
+        pairs = itertools.combinations(map(_channel_keys, map(_header_of, files)), 2)
+        if not files or files != _tables(files) or any(itertools.starmap(_are_alike, pairs)):
             raise InputError("is a folder of several logs, not of one dive's streams; name one log")
-        return _named_streams(files, folder.resolve().name)
-    _refuse_several_dives([path.stem for path in files])
-    streams = {}
-    for parent, own in itertools.groupby(_log_files_under(folder), lambda path: path.parent):
-        for name, path in _named_streams(list(own), folder.resolve().name).items():
+    streams = {path.name.replace(".", "_"): path for path in files if formats.reader_for(path)}
+    for parent, own in itertools.groupby(_tables(files), lambda path: path.parent):
+        for name, path in named_streams(list(own), folder.resolve().name).items():
             streams[(parent.relative_to(folder) / name).as_posix().replace(".", "_")] = path
     return streams
+
+
+def _tables(logs: list[Path]) -> list[Path]:
+    return [log for log in logs if not formats.reader_for(log)]
 
 
 def _log_files_in(folder: Path) -> list[Path]:
@@ -100,7 +102,7 @@ def _looks_like_table(path: Path) -> bool:
 
 def _are_streams(files: list[Path]) -> bool:
     """Dives share their columns, and the streams of one dive differ in them."""
-    if len(files) < 2 or any(formats.reader_for(path) for path in files):
+    if len(files) < 2:
         return False
     headers = [_header_of(path) for path in files[:: len(files) // _SAMPLE_FILES + 1]]
     timed = [names for names in headers if clocks_among(names)]  # a summary has no clock
@@ -118,16 +120,28 @@ def _are_streams(files: list[Path]) -> bool:
     return not (3 * alike >= 2 * len(tables) and 2 * len(widest) > len(everything))
 
 
-def _are_nested_streams(files: list[Path], inner: dict[Path, list[Path]]) -> bool:
-    """Whether each inner folder adds streams of its own, as in imu/data.csv and dvl/data.csv."""
-    if len(inner) > _SAMPLE_FILES or any(len(logs) > 1 for logs in inner.values()):
+def _is_one_dive(files: list[Path], inner: dict[Path, list[Path]]) -> bool:
+    """Whether a folder's own files, and the logs in each of its inner folders, are streams."""
+    logs = [*files, *itertools.chain(*inner.values())]
+    tables = _tables(files)
+    if len(inner) > _SAMPLE_FILES or (len(tables) > 1 and not _are_streams(tables)):
         return False
-    if any(map(formats.reader_for, [*files, *itertools.chain(*inner.values())])):
+    # A sonar's raw file may lie among the streams, and a summary among the bags of a fleet.
+    binaries = len(logs) - len(_tables(logs))
+    if binaries and binaries >= sum(bool(_keys_of([table])) for table in tables):
         return False
-    if len(files) > 1 and not _are_streams(files):
-        return False
-    parts = [_keys_of(_log_files_under(folder)) for folder in inner]
-    parts = [keys for keys in (*parts, _keys_of(files)) if keys]
+    if not inner:
+        return len(tables) > 1
+    parts = []
+    for folder, own in inner.items():
+        if len(_tables(own)) > 1:
+            return False
+        if keys := _keys_of(_tables(_log_files_under(folder))):
+            parts.append(keys)
+    if own_keys := _keys_of(tables):
+        if not parts:
+            return len(tables) > 1
+        parts.append(own_keys)
     pairs = itertools.combinations(parts, 2)
     shares_columns = any(2 * len(one & other) > min(len(one), len(other)) for one, other in pairs)
     return len(parts) > 1 and not shares_columns
@@ -140,35 +154,15 @@ def _with_incomplete_dives(inner: dict[Path, list[Path]]) -> list[Path]:
     for folder, logs in inner.items():
         is_flat = all(log.parent == folder and log.is_file() for log in logs)
         if dives and is_flat:
-            usual = _stream_names(_log_files_in(dives[0]), dives[0].name)
-            if set(_stream_names(logs, folder.name)) <= set(usual):
+            usual = stream_names(_log_files_in(dives[0]), dives[0].name)
+            if set(stream_names(logs, folder.name)) <= set(usual):
                 logs = [folder]
         found += logs
     return found
 
 
-def _refuse_several_dives(stems: list[str]) -> None:
-    """As with dive1_imu, dive1_dvl, dive2_imu and dive2_dvl."""
-    streams: dict[str, set[str]] = {}
-    for stem in stems:
-        match = re.fullmatch(rf"(.*\d){_JOINER}(\D.*)", stem)
-        if not match:
-            return
-        streams.setdefault(match[1], set()).add(match[2])
-    if len(streams) > 1 and len(set.intersection(*streams.values())) > 1:
-        first, second, *_ = streams
-        raise InputError(
-            f"holds the streams of several dives, such as {first} and {second}; "
-            "give each dive a folder"
-        )
-
-
 def _are_alike(one: frozenset[str], other: frozenset[str]) -> bool:
     return 2 * len(one & other) > len(one | other)
-
-
-def _any_alike(tables: list[frozenset[str]]) -> bool:
-    return any(_are_alike(*pair) for pair in itertools.combinations(tables, 2))
 
 
 def _keys_of(files: list[Path]) -> frozenset[str]:
@@ -196,36 +190,3 @@ def _header_of_version(path: Path, modified: int, size: int) -> tuple[str, ...]:
     if formats.frame_reader_for(path):
         return tuple(table_in(path).names)
     return tuple(csv_table.read_layout(path).names)
-
-
-def _named_streams(files: list[Path], dive: str) -> dict[str, Path]:
-    names = _stream_names(files, dive)
-    if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"holds the stream {twice} twice; keep one of its files, or join them")
-    return dict(zip(names, files, strict=True))
-
-
-def _stream_names(files: list[Path], dive: str) -> list[str]:
-    """The files' names without their endings, and without what only tells which dive it is."""
-    stems = [Path(re.sub(r"(?i)\.gz$", "", path.name)).stem for path in files]
-    own_name = re.compile(f"^{re.escape(dive)}{_JOINER}(?=.)|(?<=.){_JOINER}{re.escape(dive)}$")
-    if any(own_name.search(stem) for stem in stems):
-        stems = [own_name.sub("", stem, 1) for stem in stems]
-    elif not all(_DATE_AT_AN_END.search(stem) for stem in stems):
-        # A folder may have been renamed. A number that all its files carry is the dive's.
-        stems = _without_shared_number(stems)
-    return [_DATE_AT_AN_END.sub("", stem).replace(".", "_") for stem in stems]
-
-
-def _without_shared_number(stems: list[str]) -> list[str]:
-    if len(stems) < 2:
-        return stems
-    starts = [stems[0][: match.end()] for match in re.finditer(rf"\d{_JOINER}(?=.)", stems[0])]
-    shared = [start for start in starts if all(stem.startswith(start) for stem in stems)]
-    stems = [stem.removeprefix(max(shared, default="")) for stem in stems]
-    # A single digit at the end counts a sensor's instances.
-    end = re.search(rf"(?<=.){_JOINER}([^\W\d_]+\d+|\d\d+)$", stems[0])
-    if end and all(stem.endswith(end[0]) for stem in stems):
-        return [stem.removesuffix(end[0]) for stem in stems]
-    return stems

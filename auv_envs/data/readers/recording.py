@@ -9,6 +9,7 @@ from auv_envs.data.readers.clocks import Clock
 
 # Whether a stream, given by its name, is needed. A reader need not decode the others.
 StreamFilter = Callable[[str], bool]
+NO_ROWS = "no rows"  # why a stream is left out whose sensor wrote nothing
 
 
 @dataclass(frozen=True, eq=False)

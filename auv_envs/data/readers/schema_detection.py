@@ -44,6 +44,8 @@ def infer_schema(
     channels: Sequence[str] | None = None,
     dialect: Dialect = PLAIN,
     sensors: str | Path | None = None,
+    *,
+    assume_vehicle: bool = True,
 ) -> Schema:
     """The schema of some logs.
 
@@ -57,6 +59,8 @@ def infer_schema(
         channels: The columns to use, in place of all.
         dialect: Other names for columns, and the columns that are in degrees.
         sensors: A sensors file.
+        assume_vehicle: Whether logs with the X-rudder's columns are taken to be a REMUS 100's,
+            if no `vehicle` is given.
     """
     listed = list(logs) if isinstance(logs, list | tuple) else [logs]
     if channels and vehicle is not None:
@@ -75,7 +79,8 @@ def infer_schema(
             except InputError:  # several streams have a column of that name
                 return len(preset)
 
-        if vehicle is not None or (not channels and not absent_of(COLUMNS)):
+        is_xrudder = assume_vehicle and not channels and not absent_of(COLUMNS)
+        if vehicle is not None or is_xrudder:
             schema = xrudder_schema(Vehicle.load(vehicle)).with_dialect(dialect)
             used = names.find_all(map(schema.source_of, COLUMNS)).values()
             unused = [name for name in first.signals if name not in (*used, *first.left_out)]

@@ -16,6 +16,7 @@ from auv_envs.errors import InputError
 
 _NAME_KEYS = "name channel variable var signal sensor parameter param key tag field topic".split()
 _VALUE_KEYS = ("value", "val", "reading")
+_MOST_LONG_COLUMNS = 6  # with a unit, a source and a quality; a wider table has channels
 _SAME_PACE = 1.1  # the ratio within which two columns are one clock
 
 
@@ -68,8 +69,12 @@ def _on_one_clock(
                 "has a row for each value, but no clock; name it with --column time=NAME"
             )
         name_at, value_at = positions
+        for position, name in enumerate(table.names):
+            if name and position not in positions:
+                recording.left_out.setdefault(name, "neither name nor value")
         for name, rows in _rows_by_name(table.columns[name_at]).items():
             _add_column(recording, name, seconds[rows], table.take(rows), value_at)
+        recording.has_streams = all("." in name for name in recording.signals)
         return recording
     counts = Counter(table.names)
     for position, name in enumerate(table.names):
@@ -108,7 +113,9 @@ def _name_and_value(names: Sequence[str]) -> tuple[int, int] | None:
     keys = [column_key(name) for name in names]
     name = next((keys.index(key) for key in _NAME_KEYS if key in keys), None)
     value = next((keys.index(key) for key in _VALUE_KEYS if key in keys), None)
-    return None if name is None or value is None else (name, value)
+    if name is None or value is None or len(names) > _MOST_LONG_COLUMNS:
+        return None
+    return name, value
 
 
 def _rows_by_name(names: Column) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from auv_envs.data.readers import clocks
 from auv_envs.data.readers.clocks import DAY, Clock, Reading
-from auv_envs.data.readers.column_names import column_key, words_of
+from auv_envs.data.readers.column_names import column_key, unit_in, words_of
 from auv_envs.data.readers.table import Table
 from auv_envs.data.transforms.stamps import mean_step
 from auv_envs.errors import InputError
@@ -30,14 +30,15 @@ _PLAIN_KEYS = [
 _TIME_WORDS = set("time timestamp stamp clock utc epoch datetime uptime elapsed".split())
 _TIME_WORDS |= {"millis", "micros", "sec", "secs", "unixtime", "date"}
 # These name a clock in some logs and something else in others.
-_HINTS = {*_UNITS, *"t ts second tow itow sod jd mjd yearday zeit temps tiempo tempo tid".split()}
+_HINT_KEYS = set("t ts ms second zeit temps tiempo tempo tid".split())
+_HINT_WORDS = set("seconds minutes hours tow itow sod jd mjd yearday".split())  # at a name's end
 _SECOND_PARTS = {"nanosec": 1e-9, "nsec": 1e-9, "nsecs": 1e-9, "usec": 1e-6}
 _OWN_STAMP = re.compile(
     r"(.*header)?stamp(secs?)?|timestampsample|(sensor|sample|device|measurement)time(stamp)?"
 )
 _SAME_CLOCK = 10.0  # s; a sensor's stamps that are further from the logger's count from elsewhere
 _SHORTEST_STEP = 2e-4  # s; what rises more slowly is a duration, such as an echo's
-_LEAST_TICKING = 0.9  # of the rows, on which a column with a doubtful name must rise
+_LEAST_TICKING = 0.3  # of the rows, on which a column with a doubtful name must rise
 _SAMPLE_ROWS = 2000  # on which a column is seen to rise
 
 
@@ -71,8 +72,9 @@ def naming_of(name: str) -> Naming:
     words = words_of(name)
     if _TIME_WORDS.intersection(words):
         return Naming.TIME_WORD
-    is_hinted = key.endswith("time") or key in _HINTS or _HINTS.intersection(words[-1:])
-    return Naming.HINT if is_hinted else Naming.NONE
+    if key in _HINT_KEYS or key.endswith("time") or _HINT_WORDS.intersection(words[-1:]):
+        return Naming.HINT
+    return Naming.HINT if unit_in(name) in _UNITS else Naming.NONE
 
 
 def clocks_among(names: Sequence[str]) -> list[int]:
@@ -145,7 +147,7 @@ def _unnamed_times(table: Table, rate: float | None, like: Mapping[str, Clock]) 
         if position in hinted and reading.clock.form == "count":
             if np.mean(np.diff(reading.seconds) > 0) < _LEAST_TICKING:
                 continue
-            if not reading.note and column_key(name) != "t":
+            if not reading.note:
                 reading = reading._replace(note=f"The column {name} was taken as the clock.")
         return _checked(table, position, reading)
     return None
