@@ -134,7 +134,7 @@ def simulated_trials(seed: int) -> tuple[Cases, Cases]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name, "logs")
         simulate_logs(folder, random_vehicle(seed), DIVES_PER_HOUR, trials=19, seed=seed)
-        healthy = load_healthy(folder / "healthy", channels=LOGGED)
+        healthy = load_healthy(folder / "healthy")
         return healthy, logs_of(folder / "trials", healthy)
 
 
