@@ -39,8 +39,8 @@ class Calibration:
     sums_measures: np.ndarray
 
     @classmethod
-    def fit(cls, unseen: Assessment, labels: np.ndarray) -> Self:
-        """From training cases, each assessed by a machine that saw nothing of its group."""
+    def fit(cls, unseen: Assessment, labels: np.ndarray, dives: int) -> Self:
+        """From copies of so many `dives`, each assessed by a machine that saw none of its group."""
         sharpness = _USUAL_SHARPNESS * fit_sharpness(_USUAL_SHARPNESS * unseen.scores, labels)
         best = unseen.scores.argmax(axis=1)
         members = np.eye(unseen.scores.shape[1])[best].T
@@ -62,7 +62,9 @@ class Calibration:
             weak_share=np.array([np.mean([is_weak(dict(enumerate(own))) for own in guesses])]),
             sums_measures=np.array([False]),
         )
-        return replace(unranked, held_out=np.sort(unranked.nonconformity(unseen)))
+        # One value a dive, as its copies cannot back a lower rate of rejection than it can.
+        ranks = np.append(np.arange(1, dives) / (dives + 1), 1)
+        return replace(unranked, held_out=np.quantile(unranked.nonconformity(unseen), ranks))
 
     def probabilities(self, assessment: Assessment) -> np.ndarray:
         return softmax(self.sharpness * assessment.scores)

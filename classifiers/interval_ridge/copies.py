@@ -133,4 +133,5 @@ class Copies:
             np.vstack([part.measures for part in parts]),
             np.concatenate([part.far_out for part in parts]),
         )
-        return Judge(machine, Calibration.fit(unseen, np.concatenate(truth))), fold_machines
+        dives = max(len(np.unique(groups)), len(unseen.scores) // len(_TRIMS))
+        return Judge(machine, Calibration.fit(unseen, np.concatenate(truth), dives)), fold_machines
