@@ -9,7 +9,8 @@ import numpy as np
 
 from auv_envs.data.cases import Collection, Span, checked_labels
 from auv_envs.data.readers.frames import as_arrays
-from auv_envs.data.schema import Schema
+from auv_envs.data.schema import Schema, is_normal
+from auv_envs.diagnosis.alarms import AlarmLimit
 from auv_envs.diagnosis.calibration import log_of
 from auv_envs.diagnosis.evidence import EvidenceRule, HeldOutCase
 from auv_envs.diagnosis.examples import LONGEST_WINDOW, Examples
@@ -154,8 +155,8 @@ class Diagnoser(Model):
     def training_notes(self) -> list[str]:
         notes = super().training_notes()
         if "alarm_limit" in self.arrays_:
-            notes.append(f"{self._rule().limit.backing()}.")
-        elif self._rule().is_normal.any() and self.usual_steps_ > 1:
+            notes.append(f"{AlarmLimit.from_array(self.arrays_['alarm_limit']).backing()}.")
+        elif any(map(is_normal, self.classes_)) and self.usual_steps_ > 1:
             notes.append("No healthy dive was held out, so the alarm limit is not set from data.")
         return notes
 

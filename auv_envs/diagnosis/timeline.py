@@ -140,7 +140,8 @@ class Timeline:
         odds = log_odds(self._rule.window_sharpness * latest.mean[None], is_named)
         gains = np.where(self._is_normal, 0, weight * (odds - _RIVAL_ALLOWANCE))
         (lead,) = cumulative_sums(gains, fault.rivals)
-        if lead > _RIVAL_LEAD:
+        # Without a normal class, any stretch may be the one that matters, so less will do.
+        if lead > (_RIVAL_LEAD if self._is_normal.any() else _RIVAL_LEAD / 3):
             return [self._raise(latest, latest.first_row, window)]
         fault.tally.add(latest.mean, latest.is_strange)
         fault.end_row = self._judged_until
