@@ -1,9 +1,8 @@
 """Reading a million rows, against `pandas.read_csv`: python benchmarks/reading.py
 
-Each reading runs in a process of its own, and is timed with its imports.
+Each reading runs in a process of its own, and is timed with and without its imports.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -15,14 +14,23 @@ import pyarrow as pa
 import pyarrow.csv
 
 ROWS, CHANNELS, RATE = 1_000_000, 14, 20
-REPEATS = 3
+REPEATS = 2
+# Each reader's imports, and its call.
 READERS = {
     "auvdiag": (
-        "from auv_envs.data import Schema, read_log; "
-        f"read_log(path, Schema([f'c{{index}}' for index in range({CHANNELS})], {RATE}))"
+        "import pyarrow.csv; from auv_envs.data import Schema, read_log",
+        f"read_log(path, Schema([f'c{{index}}' for index in range({CHANNELS})], {RATE}))",
     ),
-    "pandas": "import pandas; pandas.read_csv(path)",
+    "pandas": ("import pandas", "pandas.read_csv(path)"),
 }
+PROGRAM = """
+import time
+path = {path!r}
+{imports}
+wall, cpu = time.perf_counter(), time.process_time()
+{call}
+print(time.process_time(), time.perf_counter() - wall, time.process_time() - cpu)
+"""
 
 
 def clocks() -> dict[str, pa.Array]:
@@ -36,14 +44,12 @@ def clocks() -> dict[str, pa.Array]:
     }
 
 
-def cost(code: str, path: Path) -> tuple[float, float]:
-    """The wall and CPU seconds of a process."""
+def cost(imports: str, call: str, path: Path) -> list[float]:
+    """The wall and CPU seconds of a process, and then those of its call alone."""
+    program = PROGRAM.format(path=str(path), imports=imports, call=call)
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-c", f"path = {str(path)!r}; {code}"])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{code} failed")
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    return [time.perf_counter() - start, *map(float, printed.split())]
 
 
 def main() -> None:
@@ -54,9 +60,13 @@ def main() -> None:
         for name, clock in clocks().items():
             options = pyarrow.csv.WriteOptions(quoting_style="none")
             pyarrow.csv.write_csv(pa.table({"time": clock, **columns}), path, options)
-            for reader, code in READERS.items():
-                wall, cpu = np.min([cost(code, path) for _ in range(REPEATS)], axis=0)
-                print(f"{name:18} {reader:8} {wall:.2f} s, {cpu:.2f} s of CPU")
+            for reader, (imports, call) in READERS.items():
+                best = np.min([cost(imports, call, path) for _ in range(REPEATS)], axis=0)
+                wall, cpu, call_wall, call_cpu = best
+                print(
+                    f"{name:18} {reader:8} {wall:.2f} s, {cpu:.2f} s of CPU; "
+                    f"without imports {call_wall:.2f} s, {call_cpu:.2f} s of CPU"
+                )
 
 
 if __name__ == "__main__":

@@ -160,7 +160,7 @@ class Monitor:
             raise InputError(f"the row has no {absent[0]!r}; it needs {', '.join(sources)}")
         self._keys = [keys[found[source]] for source in sources]
         others = [name for name in keys if name not in found.values()]
-        candidates = [others[position] for position in clocks_among(others)]
+        candidates = [others[position] for position in clocks_among(others, Naming.HINT)]
         candidates.sort(key=lambda name: naming_of(name) != Naming.OWN_STAMP)
         candidates = [*names.find_all(self.schema.clock_names).values(), *candidates]
         if candidates and self.schema.rate:

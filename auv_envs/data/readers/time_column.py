@@ -77,14 +77,14 @@ def naming_of(name: str) -> Naming:
     return Naming.HINT if unit_in(name) in _UNITS else Naming.NONE
 
 
-def clocks_among(names: Sequence[str]) -> list[int]:
+def clocks_among(names: Sequence[str], weakest: Naming = Naming.TIME_WORD) -> list[int]:
     """The positions of the names that say time, the likeliest first."""
 
     def rank(position: int) -> tuple[int, int]:
         key = column_key(names[position])
         return naming_of(names[position]), _PLAIN_KEYS.index(key) if key in _PLAIN_KEYS else 0
 
-    named = [position for position, name in enumerate(names) if naming_of(name) < Naming.HINT]
+    named = [position for position, name in enumerate(names) if naming_of(name) <= weakest]
     return sorted(named, key=rank)
 
 
