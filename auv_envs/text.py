@@ -11,12 +11,12 @@ _START_BYTES = 8192
 
 def encoding_of(content: bytes) -> str:
     # A table has too few words to tell more code pages apart by.
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"])
+    encodings = [match.encoding for match in matches]  # the likeliest first
+    if not encodings:
         raise InputError("not a text file; save it in UTF-8")
-    return match.encoding
+    # Among numbers, a minus sign in UTF-8 is rated as less likely than three letters.
+    return "utf_8" if "utf_8" in encodings else encodings[0]
 
 
 def read_text(path: Path) -> str:

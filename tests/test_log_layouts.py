@@ -137,3 +137,9 @@ def test_healthy_logs_with_the_x_rudders_columns_assume_no_vehicle(dives, tmp_pa
     schema = load_healthy(tmp_path).schema
     assert schema.vehicle is None
     assert "rpm" in schema.channels
+
+
+def test_typographic_minus_signs_are_not_taken_for_another_encoding(tmp_path):
+    text = IMU.assign(u=0).round(4).to_csv(index=False).replace("-", "\N{MINUS SIGN}")
+    (tmp_path / "log.csv").write_text(text, "utf-8")
+    np.testing.assert_allclose(read_log(tmp_path / "log.csv", SCHEMA)[0], IMU["p"], atol=1e-4)
