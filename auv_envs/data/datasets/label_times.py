@@ -6,7 +6,8 @@ from decimal import Decimal
 
 import numpy as np
 
-from auv_envs.data.readers.clocks import DAY, Clock, epoch_unit, serial_clock
+from auv_envs.data.readers.clocks import Clock, epoch_unit, serial_clock
+from auv_envs.data.transforms.stamps import DAY
 from auv_envs.errors import InputError
 
 ON_CLOCK, ELAPSED = "times on the log's own clock", "seconds from the log's first row"

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from auv_envs.data.transforms.stamps import mean_step
+from auv_envs.data.transforms.stamps import DAY, HOUR, mean_step
 
-DAY = 86_400  # s
 _FRACTIONS = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
 _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103
 _YEAR_2000 = 946_684_800  # s
@@ -187,7 +186,7 @@ def _is_time_of_day(numbers: np.ndarray) -> np.ndarray:
 
 
 def _time_of_day(numbers: np.ndarray) -> np.ndarray:
-    return 3600 * (numbers // 10_000) + 60 * (numbers // 100 % 100) + numbers % 100
+    return HOUR * (numbers // 10_000) + 60 * (numbers // 100 % 100) + numbers % 100
 
 
 def _midnight(dates: np.ndarray) -> np.ndarray:

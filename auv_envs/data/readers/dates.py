@@ -8,9 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from auv_envs.data.readers.clocks import DAY
+from auv_envs.data.transforms.stamps import DAY, HOUR
 
-HOUR = 3600  # s
 DATE_ORDERS = ("day", "month", "year")  # what a date such as 01/02/03 may begin with
 _PARTS = (
     r"(?i)^(?P<before>(?:\d{4}:\d{3}:)?.*?)(?:T|_|\b)"

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from auv_envs.data.readers import clocks
-from auv_envs.data.readers.clocks import DAY, Clock, Reading
+from auv_envs.data.readers.clocks import Clock, Reading
 from auv_envs.data.readers.column_names import column_key, unit_in, words_of
 from auv_envs.data.readers.table import Table
-from auv_envs.data.transforms.stamps import mean_step
+from auv_envs.data.transforms.stamps import DAY, HOUR, mean_step
 from auv_envs.errors import InputError
 
 _UNITS = {
@@ -20,7 +20,7 @@ _UNITS = {
     **dict.fromkeys(["us", "μs", "usec", "micros", "microseconds"], 1e-6),
     **dict.fromkeys(["ns", "nsec", "nanoseconds"], 1e-9),
     **dict.fromkeys(["min", "minutes"], 60.0),
-    **dict.fromkeys(["h", "hr", "hours"], 3600.0),
+    **dict.fromkeys(["h", "hr", "hours"], HOUR),
     "days": DAY,
 }
 _PLAIN_NAMES = "time timestamp datetime date t elapsed elapsedtime seconds secs".split()
@@ -200,7 +200,7 @@ def _with_other_parts(table: Table, key: str, seconds: np.ndarray) -> Reading | 
     hours, minutes = part("hour"), part("minute")
     if match[1] or hours is None or minutes is None:
         return None
-    of_day = 3600 * hours + 60 * minutes + seconds
+    of_day = HOUR * hours + 60 * minutes + seconds
     return Reading(clocks.unwrapped(of_day, DAY), Clock(period=DAY))
 
 

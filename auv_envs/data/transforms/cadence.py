@@ -68,13 +68,6 @@ def cadence_of(
     return Cadence(interval, skips_rows, _hold_of(times, values, interval) if may_be_held else 0.0)
 
 
-def rate_of(times: np.ndarray, values: np.ndarray) -> float | None:
-    """How often a channel has a new reading, in Hz. Held values count once."""
-    cadence = cadence_of(times, values, may_be_held=True)
-    interval = cadence.hold or cadence.interval
-    return rounded_rate(1 / interval) if interval else None
-
-
 def rounded_rate(rate: float) -> float:
     """A measured rate without the digits that jitter gave it.
 

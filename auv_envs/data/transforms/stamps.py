@@ -8,10 +8,11 @@ import numpy as np
 
 from auv_envs.errors import InputError
 
+HOUR, DAY = 3600, 86_400  # s
 _DISORDER_STEPS, _DISORDER_SECONDS = 20, 1.0  # rows are swapped, not stray, within both
 _MOST_STRAYS = 0.3  # of the rows
 _LONE_ROWS = 3  # at either end of a log, which a long silence sets apart
-ANOTHER_ERA = 30 * 86_400.0  # s; such as 1970, before a receiver sets the clock
+ANOTHER_ERA = 30 * DAY  # s; such as 1970, before a receiver sets the clock
 _BURST_STEP = 0.1  # of the mean step; rows this close arrived together
 _BURSTY_SHARE = 0.25  # of the steps
 _LONGEST_BUFFERING = 2.0  # s; a longer pause is the sensor's own
