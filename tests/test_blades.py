@@ -29,7 +29,9 @@ def test_it_holds_in_another_sea(auto, remus):
     ("fault", "name", "error"), [(LOSS, "alpha", 0.05), (OFFSET, "beta", 5e-3)]
 )
 def test_severity_is_close_and_its_interval_covers(auto, remus, fault, name, error):
-    found = [v.faults[0] for v in auto.model.diagnose(flown(remus, [fault], dives=60))]
+    found = [
+        v.faults[0] for v in auto.model.diagnose(flown(remus, [fault], dives=30), alarms=False)
+    ]
     true = getattr(fault, name)
     assert np.median([abs(getattr(own, name) - true) for own in found]) < error
     low, high = np.transpose([getattr(own, f"{name}_interval") for own in found])

@@ -34,14 +34,14 @@ from auv_envs.vehicle.columns import DELTA, PITCH, RPM, YAW, P, U, V, W
 from auv_envs.vehicle.description import COEFFICIENTS, Vehicle
 from auv_envs.vehicle.dynamics import lag_share
 
-LONGEST_BRIDGE_SECONDS = 1.0
+_LONGEST_BRIDGE_SECONDS = 1.0
 _BRIDGED_SAMPLES = 2.5  # a slow sensor is bridged over at least so many of its own intervals
 _LEAST_FLOW_HZ = 4.0  # a slower velocity sensor cannot stand for the flow
 _RATE_SECONDS = 0.25  # to either side, over which the attitude stands in for a gyro
 _LONGEST_DELAY = 2.0  # s
 _MODELLED_GLITCH = 10.0  # times the limit with a measured flow, as fitted blades are less sure
 _SLOW_SHARE = 0.03  # of the white noise over a second: a first guess at the slow part's variance
-_APPLIED = (*parameters.BLADE_FAULTS, "blade_lift", "servo lag", *HULL_TERMS, *AFFINE, *DELAYS)
+_APPLIED = (*parameters.BLADE_PARAMETERS, "blade_lift", "servo lag", *HULL_TERMS, *AFFINE, *DELAYS)
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ class LogPhysics:
         is_read = rates > 0
         if not is_read[YAW] and not self.is_flow_measured:  # without a heading, no current is known
             is_read[U] = is_read[V] = False
-        longest_gap = np.maximum(LONGEST_BRIDGE_SECONDS, _BRIDGED_SAMPLES / np.maximum(rates, 0.1))
+        longest_gap = np.maximum(_LONGEST_BRIDGE_SECONDS, _BRIDGED_SAMPLES / np.maximum(rates, 0.1))
         setup = np.zeros(1, SETUP)
         setup["dt"] = self.dt
         setup["is_read"] = is_read

@@ -16,12 +16,12 @@ from auv_envs.vehicle.description import BLADES
 DEGREE = math.radians(1)
 BLADE_NUMBERS = range(1, BLADES + 1)
 
-BLADE_FAULTS = tuple(
+BLADE_PARAMETERS = tuple(
     f"blade {blade} {name}" for blade in BLADE_NUMBERS for name in ("loss", "offset", "detached")
 )
 # Logs in which the blades move in exact pairs do not show how much one blade rolls the vehicle.
 # So each fault has a second parameter, for roll beyond what the vehicle file predicts.
-EXTRA_ROLL = tuple(f"{name} roll" for name in BLADE_FAULTS)
+EXTRA_ROLL = tuple(f"{name} roll" for name in BLADE_PARAMETERS)
 OUTSIDE_MOMENTS = ("roll moment", "pitch moment", "yaw moment")  # in radians of one blade
 FIRST_FLOW = ("first u", "first v", "first w")  # m/s, the errors with which a modelled flow starts
 # A modelled speed strays from the true one, as a thrust does that varies between these moments.
@@ -39,7 +39,7 @@ CROSSINGS = tuple(itertools.permutations(BLADE_NUMBERS, 2))
 CROSSED = tuple(f"blade {blade} follows servo {servo}" for blade, servo in CROSSINGS)
 
 NAMES = (
-    *(BLADE_FAULTS + UNCERTAIN + EXTRA_ROLL + OUTSIDE_MOMENTS + FIRST_FLOW + THRUST_KNOTS),
+    *(BLADE_PARAMETERS + UNCERTAIN + EXTRA_ROLL + OUTSIDE_MOMENTS + FIRST_FLOW + THRUST_KNOTS),
     *HEADING_THRUST,
     *(AFFINE + DELAYS + CURRENT + DRIFTS + CROSSED),
 )

@@ -36,6 +36,7 @@ MISFIT_LIMIT = 6.0  # standard deviations
 
 _WIDE_ODDS = 0.1  # of the prior's wide spread, against its usual one
 _USUAL_BLOCKS = 180  # a longer stretch gets longer blocks, which cost less
+_LEAST_BLOCKS = 6
 _MOST_MERGED = 4
 _MOST_PASSES = 3
 _ATTITUDE_CHANGES = slice(BALANCES - 3, BALANCES)
@@ -109,12 +110,12 @@ class Analysis:
         return np.asarray(weights / weights.sum())
 
     @property
-    def evidence(self) -> float:
+    def fault_log_odds(self) -> float:
         """The log odds that something is wrong."""
         return float(np.logaddexp.reduce(self.log_odds[1:]))
 
     @property
-    def blade_evidence(self) -> float:
+    def blade_log_odds(self) -> float:
         """The log odds of a fault of one blade, against none at all."""
         return float(np.logaddexp.reduce(self.log_odds[IS_ONE_BLADE]))
 
@@ -151,7 +152,7 @@ def analyse(
         passes: The most times that the stretch is linearised.
     """
     blocks = len(rows) // physics.block_rows
-    if blocks * physics.block_seconds < LEAST_SECONDS:
+    if blocks * physics.block_seconds < LEAST_SECONDS or blocks < _LEAST_BLOCKS:
         return None
     merged = min(-(-blocks // _USUAL_BLOCKS), _MOST_MERGED)
     if not physics.is_flow_measured:  # slow sensors make the shortest blocks tell nothing new

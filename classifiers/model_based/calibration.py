@@ -15,7 +15,8 @@ from auv_envs.estimation.parameters import INDEX, PARAMETERS, span
 from auv_envs.estimation.stretch_regression import Prior, StretchRegression
 from auv_envs.vehicle.description import Vehicle
 from classifiers.model_based.analysis import LEAST_SECONDS, MISFIT_LIMIT
-from classifiers.model_based.analyst import Analyst, Flow, Limits
+from classifiers.model_based.analyst import Analyst, Flow
+from classifiers.model_based.judgement import Limits
 
 _STRETCH_SECONDS = 100.0
 _MOST_STRETCHES = 48  # more teach little, and cost time
@@ -80,7 +81,9 @@ def calibrate(
         for stretch in held_out:
             if judgement := taught.judge(stretch.rows):
                 analysis = judgement.analysis
-                scores.append((analysis.blade_evidence, analysis.evidence, analysis.misfits.max()))
+                scores.append(
+                    (analysis.blade_log_odds, analysis.fault_log_odds, analysis.misfits.max())
+                )
                 seconds += len(stretch.rows) / rate
     if not scores:
         return analyst, None
@@ -174,6 +177,8 @@ def _learn(flow: Flow, stretches: list[_Stretch], is_identified: bool) -> Prior:
     wide[np.r_[_WANDERING]] = 2 * spread[np.r_[_WANDERING]]
     if is_identified:
         wide[learned] = np.maximum(2 * spread, _MISMOUNTED)[learned]
+    else:  # ballast and water differ between campaigns, however alike the training dives were
+        spread[INDEX["buoyancy"]] = default.spread[INDEX["buoyancy"]]
     return replace(prior, spread=spread, wide_spread=np.maximum(wide, spread))
 
 

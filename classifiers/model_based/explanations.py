@@ -113,6 +113,7 @@ def _rivals() -> list[Explanation]:
         for blades in itertools.combinations(BLADE_NUMBERS, count):
             losses = {f"blade {blade} loss": (0.55, 0.2) for blade in blades}
             found.append(Explanation(MANY_BLADES, _MANY_BLADES_ODDS / 5, losses, 0.15))
+    found.append(Explanation(MANY_BLADES, _MANY_BLADES_ODDS, {"blade_lift": (-0.5, 0.15)}, 0.25))
     anything = {f"blade {blade} loss": (0.3, 0.4) for blade in BLADE_NUMBERS}
     anything |= {f"blade {blade} offset": (0.0, 5 * DEGREE) for blade in BLADE_NUMBERS}
     found.append(Explanation(MANY_BLADES, _MANY_BLADES_ODDS, anything))
@@ -121,7 +122,7 @@ def _rivals() -> list[Explanation]:
     found.append(Explanation(OUTSIDE_FORCE, _OUTSIDE_ODDS, moments))
     for name, prior in moments.items():
         found.append(Explanation(OUTSIDE_FORCE, _OUTSIDE_ODDS, {name: prior}, 1.5 * DEGREE))
-    found.append(Explanation(OUTSIDE_FORCE, _OUTSIDE_ODDS, {"buoyancy": (0.08, 0.02)}))
+    found.append(Explanation(OUTSIDE_FORCE, _OUTSIDE_ODDS, {"buoyancy": (0.08, 0.02)}, 0.04))
     return found
 
 

@@ -11,6 +11,7 @@ from auv_envs.estimation.parameters import (
     BLADE_NUMBERS,
     CURRENT,
     DEGREE,
+    DELAYS,
     EXTRA_ROLL,
     INDEX,
     NAMES,
@@ -53,6 +54,8 @@ def misfit_of(analysis: Analysis, limit: float) -> str | None:
         name = BALANCE_NAMES[analysis.misfits.argmax()]
         return f"{NO_FIT}, least of all its {name}; check the sensors and the vehicle file"
     prior = analysis.prior
+    if (analysis.steady - prior.mean)[INDEX["blade_lift"]] < -CLEAR_LOSS:
+        return _RIVAL_REASONS[MANY_BLADES]
     uncertain = _HULL[prior.wide_spread[_HULL] > 0]
     errors = (analysis.steady - prior.mean)[uncertain] / prior.wide_spread[uncertain]
     if errors @ errors > _MOST_HULL_ERROR:
@@ -177,8 +180,8 @@ def notes_on(analysis: Analysis) -> list[str]:
     if analysis.best.label == NORMAL:
         change = change + analysis.best.change
     notes = []
-    for sensor in SENSORS:
-        delay = change[INDEX[f"{sensor} delay"]]
+    delays = change[span(DELAYS)]
+    for sensor, delay in zip(SENSORS, delays - np.median(delays), strict=True):
         if delay > _NOTABLE_DELAY:
             notes.append(
                 f"the {sensor} sensor seems to be {delay:.1f} s late; set `delay` in a sensors file"

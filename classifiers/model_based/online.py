@@ -7,13 +7,15 @@ import numpy as np
 
 from auv_envs.diagnosis.verdicts import UNKNOWN, Alarm, Verdict
 from auv_envs.estimation.screen import Screen
-from auv_envs.vehicle.columns import LOGGED
 from auv_envs.vehicle.labels import NORMAL
-from classifiers.model_based.analyst import CONFIDENT, Analyst, Guess, Judgement
+from classifiers.model_based.analyst import Analyst, Guess
+from classifiers.model_based.judgement import CONFIDENT, Judgement
+from classifiers.model_based.recent_rows import ROWS_AT_ONCE, RecentRows
 from classifiers.model_based.summary import Summary, channels_of
 
 LOOK_SECONDS = 90.0  # of the latest rows, that one look weighs
 _LEAD_SECONDS = 35.0  # before a fault's onset, that are weighed while it waits for its name
+_BRIEF_SECONDS = 15.0  # before or after an onset; less shows too little to rest a verdict on
 REVIEW_SECONDS = 320.0  # over which a named fault, and the end of a log, are weighed again
 
 # Looks that need no call from the screen, which is blind to what its parameters have absorbed.
@@ -28,32 +30,6 @@ _PAUSE_GROWTH = 1.7
 # A fault that has shown is named once its label is this probable; the bar falls with the wait.
 _REQUIRED_PROBABILITY = {0.0: 0.9995, 0.5: 0.998, 4.0: 0.98, 12.0: CONFIDENT}  # by seconds
 _PATIENCE_SECONDS = 18.0  # after which an alarm is raised without a name
-_ROWS_AT_ONCE = 8192
-
-
-class _RecentRows:
-    """At least the last `kept` rows of a log, with the channels of `LOGGED`."""
-
-    def __init__(self, columns: list[int | None], kept: int) -> None:
-        self._channels = [channel for channel, at in enumerate(columns) if at is not None]
-        self._columns = [at for at in columns if at is not None]
-        self._absent = [channel for channel, at in enumerate(columns) if at is None]
-        self._kept = kept
-        self._rows = np.empty((kept + 2 * _ROWS_AT_ONCE, len(LOGGED)))
-        self.first = 0  # the row of the log that is the first here
-        self.end = 0
-
-    def append(self, rows: np.ndarray) -> None:
-        if self.end - self.first + len(rows) > len(self._rows):
-            self._rows[: self._kept] = self.between(self.end - self._kept, self.end)
-            self.first = self.end - self._kept
-        new = self.between(self.end, self.end + len(rows))
-        new[:, self._channels] = rows[:, self._columns]
-        new[:, self._absent] = np.nan
-        self.end += len(rows)
-
-    def between(self, first: int, end: int) -> np.ndarray:
-        return self._rows[first - self.first : end - self.first]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +64,7 @@ class PartFollower:
         physics = analyst.flows[0].physics
         self._rate = physics.contents.rate
         self._block_rows = physics.block_rows
-        self._recent = _RecentRows(columns, self._rows_in(REVIEW_SECONDS + LOOK_SECONDS))
+        self._recent = RecentRows(columns, self._rows_in(REVIEW_SECONDS + LOOK_SECONDS))
         self._screened = 0
         self._screen = Screen(physics)
         self._episode: _Episode | None = None
@@ -114,8 +90,8 @@ class PartFollower:
     def take(self, times: np.ndarray, rows: np.ndarray) -> list[Alarm]:
         """Follow on with even (steps, channels) rows."""
         alarms = []
-        for first in range(0, len(rows), _ROWS_AT_ONCE):
-            self._recent.append(rows[first : first + _ROWS_AT_ONCE])
+        for first in range(0, len(rows), ROWS_AT_ONCE):
+            self._recent.append(rows[first : first + ROWS_AT_ONCE])
             alarms += self._screen_new_rows()
         return alarms
 
@@ -252,12 +228,15 @@ class PartFollower:
         first = episode.first_row
         review = episode.analyst.judge(self._recent.between(first, end), first)
         named_parts = frozenset().union(*(own.parts for own in episode.named))
-        if review is None:
+        brief_rows = self._rows_in(_BRIEF_SECONDS)
+        is_brief = end - episode.named[0].onset_row < brief_rows
+        if review is None or (is_brief and not review.is_alarming):
             settled = episode.named
-        elif review.reason is None or review.parts == named_parts:
+        elif review.reason is None or (review.misfit is None and review.parts == named_parts):
             settled = (review,)
-        elif review.misfit is not None and episode.named[0].onset_row > 0:
-            settled = episode.named  # a failing vehicle can leave the range that the physics knows
+        elif review.misfit is not None and episode.named[0].onset_row - first >= brief_rows:
+            # The log fitted before, and a failing vehicle can leave the range of its physics.
+            settled = (review,) if review.parts == named_parts else episode.named
         else:
             self._summary.add_objection(review, self._other_axes(review, end) or review.reason)
             return

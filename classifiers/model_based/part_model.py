@@ -16,8 +16,9 @@ from auv_envs.estimation.stretch_regression import Prior
 from auv_envs.training.estimator import Arrays
 from auv_envs.vehicle.columns import DELTA, LOGGED, RPM
 from auv_envs.vehicle.description import RATE, Vehicle
-from classifiers.model_based.analyst import Analyst, Flow, Limits
+from classifiers.model_based.analyst import Analyst, Flow
 from classifiers.model_based.calibration import calibrate, default_analyst
+from classifiers.model_based.judgement import Limits
 from classifiers.model_based.online import REVIEW_SECONDS, PartFollower
 from classifiers.model_based.summary import Summary
 

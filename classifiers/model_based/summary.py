@@ -13,9 +13,9 @@ from auv_envs.estimation.reconstruction import AT_REST, AT_SURFACE, GLITCH
 from auv_envs.vehicle.columns import SERVOS
 from auv_envs.vehicle.labels import NORMAL
 from classifiers.model_based.analysis import LEAST_SECONDS
-from classifiers.model_based.analyst import CONFIDENT, Judgement
 from classifiers.model_based.explanations import RIVALS
 from classifiers.model_based.findings import notes_on, untested_blades
+from classifiers.model_based.judgement import CONFIDENT, Judgement
 from classifiers.model_based.posterior import LABELS, spelled
 
 _SET_ASIDE = {AT_REST: "at rest", AT_SURFACE: "at the surface", GLITCH: "jumps in the readings"}
@@ -84,7 +84,7 @@ class Summary:
             self._set_aside.append(stretch)
 
     def add_look(self, judgement: Judgement | None, end_row: int) -> None:
-        """Note how strong the evidence of a fault was, and which blades were put to the test."""
+        """Note how probable a fault was, and which blades were put to the test."""
         if judgement is None:
             return
         self.scores.append((end_row, judgement.score))
@@ -102,7 +102,8 @@ class Summary:
 
     def add_objection(self, judgement: Judgement, reason: str | None) -> None:
         """Note a stretch to which no label can be given."""
-        self._objection = judgement, reason or judgement.doubt
+        if judgement.is_alarming or self._objection is None:
+            self._objection = judgement, reason or judgement.doubt
 
     def _is_convincing(self, judgement: Judgement) -> bool:
         return judgement.is_alarming or self._expects_faults
@@ -130,7 +131,7 @@ class Summary:
                 notes.append(f"from {objection[0].onset_row / self._rate:.0f} s, {objection[1]}")
         elif objection is not None:
             reason = objection[1]
-        elif not basis:
+        elif not self.scores:
             reason = _UNREAD
         elif untested:
             reason = f"no fault shows, but {doubt}"
@@ -163,6 +164,8 @@ class Summary:
             for name, weight in zip(LABELS, weights / weights.sum(), strict=True):
                 if name in chances or weight > _SHOWN_PROBABILITY:
                     chances[name] = float(weight)
+        elif self.scores:  # the looks found nothing, and the end of the log could not be judged
+            chances[NORMAL] = 1.0
         else:
             chances = dict.fromkeys(chances, 1.0)
         total = sum(chances.values()) if len(basis) <= 1 else 1.0
