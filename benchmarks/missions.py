@@ -22,7 +22,7 @@ TRAININGS = {
 
 def main(folder: Path) -> None:
     cost_of(
-        [sys.executable, str(Path(__file__).resolve().with_name("long_logs.py")), "missions"],
+        [sys.executable, str(Path(__file__).resolve().with_name("inputs.py")), "missions"],
         folder,
     )
     auvdiag("simulate --dives 180 --out labelled", folder)

@@ -37,7 +37,7 @@ def show(title: str, cost: Cost) -> None:
 
 def main(folder: Path) -> None:
     cost_of(
-        [sys.executable, str(Path(__file__).resolve().with_name("long_logs.py")), "scaling"], folder
+        [sys.executable, str(Path(__file__).resolve().with_name("inputs.py")), "scaling"], folder
     )
     print("| Work | Seconds | GB |\n|---|--:|--:|")
     for title, arguments in COMMANDS.items():
