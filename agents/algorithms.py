@@ -27,6 +27,8 @@ ALGORITHMS: dict[str, type[learners.Learner]] = {
     PROBE_CLASSIFIER: ProbeClassifierLearner,
 }
 _TUNED = tomllib.loads(Path(__file__).with_name("tuned.toml").read_text("utf-8"))
+# An algorithm without settings of its own for a hard task takes those for the easy one.
+_EASY_TWINS = {"XRudderHard-v0": "XRudder-v0", "XRudderProbeHard-v0": "XRudderProbe-v0"}
 
 
 def build(algorithm: str, settings: Mapping[str, Any]) -> tuple[learners.Learner, Presentation]:
@@ -43,9 +45,8 @@ def tuned_settings(algorithm: str, env_id: str, changes: Mapping[str, Any]) -> d
     """Every setting that the algorithm has: the tuned ones, with `changes`, checked."""
     if algorithm not in ALGORITHMS:
         raise InputError(f"no algorithm is named {algorithm!r}; there are {', '.join(ALGORITHMS)}")
-    learner, presentation = build(
-        algorithm, {**_TUNED.get(env_id, {}).get(algorithm, {}), **changes}
-    )
+    tuned = {**_TUNED.get(_EASY_TWINS.get(env_id, env_id), {}), **_TUNED.get(env_id, {})}
+    learner, presentation = build(algorithm, {**tuned.get(algorithm, {}), **changes})
     learner.check_params()
     presentation.check_on(env_id)
     settings = settings_of(learner)

@@ -90,7 +90,7 @@ class EvolutionLearner(Learner):
     def _gradient(
         self, training: Training, layers: Layers, generator: np.random.Generator
     ) -> Layers:
-        pairs = self.n_envs // 2
+        pairs = training.env.num_envs // 2
         changes = {
             name: self.noise * generator.standard_normal((pairs, *values.shape), "f4")
             for name, values in layers.items()

@@ -188,6 +188,8 @@ def _choose_settings(
     """Each learner's settings. A change reaches an added baseline only as `NAME.KEY`."""
     if steps is not None and not learners:
         raise InputError("nothing here is trained, so a number of steps cannot act")
+    if steps is not None and "steps" in changes:
+        raise InputError("--steps and --set steps both give the budget; pass one of them")
     if any(key.rpartition(".")[2] == "random_state" for key in changes):
         raise InputError("set the first training seed with --seed")
     known = {name: _settings_with(name, env_id, {}) for name in learners}

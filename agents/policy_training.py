@@ -121,6 +121,8 @@ def train_policy(
     """
     env_id = checked_id(env_id)
     settings = tuned_settings(algorithm, env_id, {"random_state": seed, **(parameters or {})})
+    if seed not in (0, settings["random_state"]):
+        raise InputError("--seed and --set random_state disagree; pass one of them")
     options = plain_options(env_options or {})
     run = untrained_run(algorithm, settings, env_id, Vehicle.load(vehicle), options)
     out = Path(out)

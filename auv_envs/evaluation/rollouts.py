@@ -87,6 +87,8 @@ def score_policy(
     env_id = checked_id(env_id)
     if episode_set < 0:
         raise InputError(f"episode_set must be 0 or more, not {episode_set}")
+    if "autoreset_mode" in env_options:
+        raise InputError("autoreset_mode cannot act here: each environment plays one episode")
     fixed = episode_set_of(env_id)
     first_seed = FIRST_SEED + episode_set * len(fixed.episodes)
     episodes = [
