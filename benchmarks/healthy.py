@@ -45,6 +45,7 @@ from classifiers import (
 from classifiers.anomaly.peers import Distance, WindowPeer
 
 ALFA_BUDGET = 3.0  # false alarms an hour
+ALFA_DEVELOPMENT = "2018-07"  # the month whose faults `auto` was developed on
 DIVES_PER_HOUR = 12
 DIVE_SECONDS = 3600 / DIVES_PER_HOUR
 TUNING_VEHICLES = (0, 1)
@@ -172,13 +173,20 @@ def first_channels(verdict: Verdict) -> list[str]:
 def alfa(folder: Path, names: Sequence[str]) -> None:
     splits = splits_of(load_dataset(folder), repeats=1)
     for name in names:
-        outcomes: list[LogOutcome] = []
+        development: list[LogOutcome] = []
+        later: list[LogOutcome] = []
         for split in splits:
             model = fitted(name, healthy_parts(split.train), false_alarms_per_hour=ALFA_BUDGET)
-            outcomes += events(model.diagnose(split.test.X), split.test).logs
-        scores = EventScores(tuple(outcomes))
-        caught = {label: one["caught"] for label, one in scores.to_dict()["per_class"].items()}
-        print(f"{name}: {summary(scores)}; caught by class: {caught}", flush=True)
+            outcomes = events(model.diagnose(split.test.X), split.test).logs
+            assert split.test.groups is not None, "the labels give no groups"
+            for outcome, group in zip(outcomes, split.test.groups, strict=True):
+                part = development if group.startswith(ALFA_DEVELOPMENT) else later
+                part.append(outcome)
+        parts = {"all": development + later, "development": development, "later": later}
+        for title, part in parts.items():
+            scores = EventScores(tuple(part))
+            caught = {label: one["caught"] for label, one in scores.to_dict()["per_class"].items()}
+            print(f"{name}, {title}: {summary(scores)}; caught by class: {caught}", flush=True)
 
 
 def budget(names: Sequence[str]) -> None:

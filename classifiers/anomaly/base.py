@@ -79,17 +79,20 @@ class ScoreDetector(Detector):
                 f"give at least {_FEWEST_STEPS * self._step_seconds:.0f} s"
             )
         pieces = cut(logs, groups, self._step_seconds)
+        self.limit_ = self._alarm_limit(pieces, self._fit_pieces(pieces, tracker))
+        self.arrays_["alarm_limit"] = self.limit_.to_array()
+
+    def _alarm_limit(self, pieces: list[Piece], held_out: list[np.ndarray]) -> AlarmLimit:
         by_log: dict[int, list[np.ndarray]] = {}
-        for piece, scores in zip(pieces, self._fit_pieces(pieces, tracker), strict=True):
+        for piece, scores in zip(pieces, held_out, strict=True):
             by_log.setdefault(piece.log, []).append(scores)
-        self.limit_ = AlarmLimit.fit(
+        return AlarmLimit.fit(
             [np.concatenate(scores) for scores in by_log.values()],
             1 / self._step_seconds,
             self.false_alarms_per_hour,
             least=_LEAST_LIMIT,
             block_seconds=_BLOCK_SECONDS * time_stretch(self._step_seconds),
         )
-        self.arrays_["alarm_limit"] = self.limit_.to_array()
 
     def restore(self, classes: Any, arrays: Arrays) -> Self:
         super().restore(classes, arrays)

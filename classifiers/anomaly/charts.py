@@ -23,6 +23,7 @@ _SECONDS = np.array([*_OFFSET_SECONDS, *_CHANGE_SECONDS, *_SPREAD_SECONDS])
 CHARTS = len(_SECONDS)
 _FIRST_CHANGE = len(_OFFSET_SECONDS)
 SLOWEST_OFFSET = _FIRST_CHANGE - 1
+_POOLED_CHANGE = _FIRST_CHANGE + _CHANGE_SECONDS.index(5.0)
 _FIRST_SPREAD = CHARTS - len(_SPREAD_SECONDS)
 _ALIKE_SECONDS = 1.5  # for which the filters make residuals alike
 _LEAST_DEVIATIONS = 3.0  # of a moving average of such residuals
@@ -58,6 +59,8 @@ class Charts:
 
     Attributes:
         peaks: (relations, `CHARTS`): the highest value of each chart in the latest call.
+        changes: (relations, steps) of the latest call: the chart of a change that is pooled over
+            the relations, or 0 where one is not judged.
     """
 
     def __init__(self, sizes: np.ndarray, step_seconds: float) -> None:
@@ -66,12 +69,16 @@ class Charts:
         self._weights = smoothing(seconds, step_seconds)
         self._state = np.zeros(len(sizes), _STATE)
         self.peaks = np.zeros_like(sizes)
+        self.changes = np.zeros((len(sizes), 0), np.float32)
 
     def take(self, compared: np.ndarray) -> np.ndarray:
         """(relations, steps): each relation's highest chart, or NaN where it is not judged."""
         scores = np.empty((len(compared), compared.shape[2]), np.float32)
         self.peaks = np.zeros_like(self._factors)
-        _chart(compared, self._weights, self._factors, self._state, self.peaks, scores)
+        self.changes = np.zeros_like(scores)
+        _chart(
+            compared, self._weights, self._factors, self._state, self.peaks, self.changes, scores
+        )
         return scores
 
 
@@ -89,6 +96,7 @@ def _chart(
     factors: np.ndarray,
     states: np.ndarray,
     peaks: np.ndarray,
+    changes: np.ndarray,
     scores: np.ndarray,
 ) -> None:
     for index in range(len(compared)):
@@ -121,5 +129,8 @@ def _chart(
                     averages[chart] += weights[chart] * (fast * fast - averages[chart])
                     size = max(math.sqrt(averages[chart]) - _USUAL_SPREAD, 0.0)
                 peaks[index, chart] = max(peaks[index, chart], size)
-                highest = max(highest, size * factors[index, chart])
+                score = size * factors[index, chart]
+                highest = max(highest, score)
+                if chart == _POOLED_CHANGE:
+                    changes[index, step] = score
             scores[index, step] = highest

@@ -44,7 +44,12 @@ class RelationDetector(ScoreDetector):
     def _fit_pieces(self, pieces: list[Piece], tracker: Tracker) -> list[np.ndarray]:
         from classifiers.anomaly.fitting import fit_model
 
-        self.model_, held_out, bad = fit_model(pieces, self._schema, self._step_seconds, tracker)
+        def limit_of(scores: list[np.ndarray]) -> float:
+            return self._alarm_limit(pieces, scores).limit
+
+        self.model_, held_out, bad = fit_model(
+            pieces, self._schema, self._step_seconds, limit_of, tracker
+        )
         self.arrays_.update(self.model_.to_arrays())
         self._bad_logs = sorted({piece.log + 1 for piece in bad})
         return held_out

@@ -1,6 +1,6 @@
 """From healthy pieces to a `HealthyModel`, with scores from fits that did not see them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -9,8 +9,9 @@ from auv_envs.errors import InputError
 from auv_envs.training.tracker import Tracker
 from classifiers.anomaly.charts import CHARTS, SLOWEST_OFFSET, Charts, least_sizes
 from classifiers.anomaly.discovery import Discovery, Found
-from classifiers.anomaly.model import HealthyModel, combined
+from classifiers.anomaly.model import HealthyModel
 from classifiers.anomaly.pieces import Piece
+from classifiers.anomaly.pooling import Evidence, fit_shared_weight
 from classifiers.anomaly.relations import NONE, RELATION, Relations
 from classifiers.anomaly.sample import draw_sample
 from classifiers.anomaly.signals import LEVEL, FilterBank, time_stretch
@@ -25,9 +26,16 @@ _CURRENT = 0.4  # m/s by which a current may change a velocity over the ground
 
 
 def fit_model(
-    pieces: Sequence[Piece], schema: Schema, step_seconds: float, tracker: Tracker
+    pieces: Sequence[Piece],
+    schema: Schema,
+    step_seconds: float,
+    limit_of: Callable[[list[np.ndarray]], float],
+    tracker: Tracker,
 ) -> tuple[HealthyModel, list[np.ndarray], list[Piece]]:
-    """The model, each piece's held-out scores, and the pieces that were left out as faulty."""
+    """The model, each piece's held-out scores, and the pieces that were left out as faulty.
+
+    `limit_of` gives the alarm limit for a score of each piece.
+    """
     sample = draw_sample(pieces, schema, step_seconds)
     found = []
     if len(sample.signals):
@@ -42,25 +50,29 @@ def fit_model(
         )
     signals, (relations, *by_fold) = _packed(found, sample.signals)
 
-    def charted(sizes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each piece's scores and peaks. The filters restart with each, as after a gap."""
+    def charted(sizes: np.ndarray) -> Iterator[tuple[Evidence, np.ndarray]]:
+        """Each piece's evidence and peaks. The filters restart with each, as after a gap."""
         for index, piece in enumerate(pieces):
             if index == 0 or piece.log != pieces[index - 1].log:
                 charts = Charts(sizes[piece.fold], step_seconds)
             filtered = FilterBank(signals, step_seconds).take(piece.steps)
-            yield charts.take(by_fold[piece.fold].compare(filtered)), charts.peaks
+            scores = charts.take(by_fold[piece.fold].compare(filtered))
+            yield Evidence.of(scores, charts.changes), charts.peaks
 
     peaks = np.array([peak for _, peak in charted(np.ones((len(by_fold), len(found), CHARTS)))])
     folds = np.array([piece.fold for piece in pieces])
     least = np.array([_least_sizes(one, sample.signals, schema) for one in found])
     is_bad = _is_bad(peaks, least)
     sizes = [_sizes(peaks[~is_bad & (folds != fold)], least) for fold in range(len(by_fold))]
-    caution = _caution(pieces, step_seconds)
-    held_out = [caution * combined(scores) for scores, _ in charted(np.array(sizes))]
+    evidence = [of_piece for of_piece, _ in charted(np.array(sizes))]
     for index in np.flatnonzero(is_bad):
-        held_out[index][:] = np.nan
+        evidence[index].worst[:] = np.nan
+        evidence[index].shared[:] = np.nan
+    shared_weight = fit_shared_weight(evidence, limit_of)
+    caution = _caution(pieces, step_seconds)
+    held_out = [caution * of_piece.score(shared_weight) for of_piece in evidence]
     model = HealthyModel(
-        signals, relations.relations, relations.terms, _sizes(peaks[~is_bad], least)
+        signals, relations.relations, relations.terms, _sizes(peaks[~is_bad], least), shared_weight
     )
     return model, held_out, [pieces[index] for index in np.flatnonzero(is_bad).tolist()]
 

@@ -12,6 +12,7 @@ from auv_envs.diagnosis.verdicts import Clue
 from auv_envs.training.estimator import Arrays
 from classifiers.anomaly.charts import Charts
 from classifiers.anomaly.online import Scorer
+from classifiers.anomaly.pooling import Evidence
 from classifiers.anomaly.relations import RELATION, RESIDUAL, TERM, Relations
 from classifiers.anomaly.signals import RATE, SIGNAL, FilterBank
 
@@ -30,16 +31,18 @@ class HealthyModel:
         relations: An array of `RELATION`.
         terms: An array of `TERM`.
         sizes: How high each chart of each relation gets in healthy logs.
+        shared_weight: The factor on the change that the relations share.
     """
 
     signals: np.ndarray
     relations: np.ndarray
     terms: np.ndarray
     sizes: np.ndarray
+    shared_weight: float
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The model as plain arrays, one for each field of each table."""
-        arrays = {"sizes": self.sizes}
+        arrays = {"sizes": self.sizes, "shared_weight": np.array([self.shared_weight])}
         for table, dtype in _TABLES.items():
             for field in dtype.names or ():
                 arrays[f"{table}.{field}"] = getattr(self, table)[field].copy()
@@ -54,7 +57,7 @@ class HealthyModel:
             tables[table] = np.zeros(len(arrays[f"{table}.{fields[0]}"]), dtype)
             for field in fields:
                 tables[table][field] = arrays[f"{table}.{field}"]
-        return cls(sizes=arrays["sizes"], **tables)
+        return cls(sizes=arrays["sizes"], shared_weight=arrays["shared_weight"].item(), **tables)
 
     @functools.cached_property
     def targets(self) -> np.ndarray:
@@ -87,11 +90,6 @@ class HealthyModel:
         """By channel: how well an error in it alone accounts for this strain on each relation."""
         lengths = np.linalg.norm(self.involvement, axis=1)
         return self.involvement @ strain / np.maximum(lengths, 1)
-
-
-def combined(scores: np.ndarray) -> np.ndarray:
-    """The score of each step, from those of the (relations, steps)."""
-    return np.fmax.reduce(scores, axis=0)
 
 
 def _strain(scores: np.ndarray) -> np.ndarray:
@@ -129,9 +127,12 @@ class RelationScorer(Scorer):
         compared = self._relations.compare(self._bank.take(steps))
         self.residuals = compared[:, RESIDUAL]
         self._scores = self._charts.take(compared)
-        scores = combined(self._scores)
+        evidence = Evidence.of(self._scores, self._charts.changes)
+        scores = evidence.score(self._model.shared_weight)
         over = np.flatnonzero(scores > self._limit)
         if len(over):
+            # A shared change may leave every relation too low to be blamed, so all are scaled up.
+            self._scores[:, over] *= scores[over] / evidence.worst[over]
             strain = _strain(self._scores[:, over])
             self._strain += strain.sum(axis=1)
             self._strained_residuals += np.nansum(strain * self.residuals[:, over], axis=1)
