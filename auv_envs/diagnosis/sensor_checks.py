@@ -85,6 +85,8 @@ class SensorChecks:
         self.log_at_start = np.zeros(1, LOG)
         self.log_at_start["second"] = self.second
         self.log_at_start["rpm"] = roles.index("rpm") if "rpm" in roles else -1
+        depths = np.flatnonzero(self.limits["surface"])
+        self.log_at_start["depth"] = depths[0] if len(depths) else -1
         self.log_at_start["still_to_move"] = math.ceil(_SHARE_TO_MOVE * varying)
 
     def check(self, case: np.ndarray) -> CheckedLog:

@@ -14,10 +14,12 @@ _MOTOR_OFF_RPM = 1.0
 
 
 @inlined
-def _is_excused(channel: Record, log: Record) -> bool:
+def _is_excused(limits: Record, channel: Record, log: Record) -> bool:
     """Whether the trouble says nothing of this sensor: the whole log stalls, or all is at rest."""
     if log.row - log.last_change > log.second or log.is_motor_off:
         return True
+    if log.is_at_surface and channel.trouble == DEAD and limits.surface == 0:
+        return True  # acoustic sensors are blind in air, but the depth sensor is not
     waits_to_start = channel.trouble == DEAD and math.isnan(channel.previous)
     return waits_to_start and log.still_to_move > 0
 
@@ -34,7 +36,7 @@ def _count_trouble(limits: Record, channel: Record, log: Record, found: int) -> 
         channel.level = max(channel.level - _RECOVERY, 0.0)
         channel.has_failed = channel.has_failed and channel.level > 0
         return False
-    if _is_excused(channel, log):
+    if _is_excused(limits, channel, log):
         return False
     if channel.level == 0:
         channel.onset = max(log.row - max(channel.repeats, channel.gap - 1), 0)
@@ -69,6 +71,8 @@ def check_rows(
     for row in range(len(rows)):
         if log.rpm >= 0 and not math.isnan(rows[row, log.rpm]):
             log.is_motor_off = abs(rows[row, log.rpm]) < _MOTOR_OFF_RPM
+        if log.depth >= 0 and not math.isnan(rows[row, log.depth]):
+            log.is_at_surface = abs(rows[row, log.depth]) < limits[log.depth].surface
         log.jumps = 0
         any_fails = False
         for index in range(len(channels)):

@@ -9,6 +9,7 @@ import numpy as np
 
 from auv_envs.compiled.jit import Record
 from auv_envs.data.cases import Collection
+from auv_envs.data.readers.column_names import column_of, words_of
 from auv_envs.data.schema import Schema, is_tilt
 from auv_envs.data.transforms.fill_values import fill_values_in, is_fill
 from auv_envs.diagnosis.sensor_state import LIMITS
@@ -16,6 +17,9 @@ from auv_envs.diagnosis.sensor_values import LIVELY_STEPS, wrapped
 from auv_envs.vehicle.columns import SENSOR_OF
 
 LASTING_SECONDS = 10.0
+SURFACE_DEPTH = 1.0  # m
+LEAST_DIVE_DEPTH = 3.0  # m; a vehicle that stays shallower works at the surface
+_DEPTH_WORDS = set("depth m meter meters metre metres meas measured est filtered".split())
 # What the training logs show neither this often nor for this share of the time is a bad stretch.
 FEWEST_TO_BE_USUAL, USUAL_SHARE = 3, 0.1
 _GAP_SECONDS = 2.0
@@ -51,6 +55,12 @@ def sensor_of(name: str, schema: Schema) -> str:
     return SENSOR_OF.get(schema.channel(name).role or "", name)
 
 
+def is_depth(name: str, schema: Schema) -> bool:
+    """Whether a channel is the vehicle's measured depth, by its role or else by its name."""
+    words = set(words_of(column_of(name)))
+    return schema.channel(name).role == "depth" or ("depth" in words and words <= _DEPTH_WORDS)
+
+
 def untrained_limits(schema: Schema) -> np.ndarray:
     """The limits that follow from the channels' roles alone."""
     second = rows_per_second(schema)
@@ -70,7 +80,7 @@ def untrained_limits(schema: Schema) -> np.ndarray:
             own.hold = own.jump = math.inf
         else:
             own.must_vary = channel.role is not None
-            own.never_shifts = channel.role in ("depth", "roll", "pitch")
+            own.never_shifts = channel.role in ("roll", "pitch") or is_depth(name, schema)
     return np.asarray(limits).view(LIMITS)
 
 
@@ -92,6 +102,8 @@ def learned_limits(X: Collection, schema: Schema) -> np.ndarray:
         series = _without_dropouts(series, own.period)
         name = schema.channels[index]
         _learn_range(own, series, name, schema)
+        if is_depth(name, schema) and np.quantile(np.abs(series.values), 0.95) > LEAST_DIVE_DEPTH:
+            own.surface = SURFACE_DEPTH
         channel = schema.channel(name)
         _learn_holds(own, series, second, min((channel.rate or second) / second, 1))
         if not channel.command:

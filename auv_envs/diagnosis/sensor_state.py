@@ -26,6 +26,7 @@ LIMITS = np.dtype(
         ("least_activity", "f8"),  # with steps smaller than this, the channel may come to rest
         ("jump", "f8"),  # the largest ordinary step, or 0 to go by the log alone
         ("never_shifts", "?"),  # no vehicle can jump to a new level of it
+        ("surface", "f8"),  # the depth above which a diving vehicle is afloat; 0 for other channels
         ("motion", "f8"),  # a distance from the first value that noise does not reach, or 0
         ("usual_step", "f8"),
         ("usual_spread", "f8"),
@@ -90,11 +91,13 @@ LOG = np.dtype(
         ("row", "i8"),
         ("second", "f8"),  # rows
         ("rpm", "i8"),  # the index of that channel, or -1
+        ("depth", "i8"),  # the index of the channel that shows the surface, or -1
         ("last_change", "i8"),  # the row of any channel's latest change
         ("jumps", "i8"),  # channels that jump in this row
         ("is_noisy", "?"),  # a simulation without noise may hold any value exactly
         ("still_to_move", "i8"),  # channels, before the vehicle is known to have left its rest
         ("is_motor_off", "?"),
+        ("is_at_surface", "?"),
         ("has_trouble", "?"),
     ],
     align=True,
