@@ -218,15 +218,14 @@ def test_algorithms_get_the_same_budget_and_learn(cli):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "env_id"), [("dqn", "XRudderQuiz-v0"), ("ppo", "XRudder-v0")]
+    ("algorithm", "env_id"), [("dqn", "XRudderQuiz-v0"), ("ppo", "XRudderHard-v0")]
 )
-def test_rl_zoo_trains_from_the_shipped_configuration(algorithm, env_id, tmp_path):
+def test_rl_zoo_trains_and_replays_from_the_shipped_settings(algorithm, env_id, tmp_path):
     configuration = Path(__file__).parents[1] / "zoo" / f"{algorithm}.yml"
-    command = f"-m rl_zoo3.train --algo {algorithm} --env {env_id} --gym-packages auv_envs"
-    command += " -n 300 --eval-freq -1"
-    subprocess.run(
-        [sys.executable, *command.split(), "--conf-file", configuration],
-        cwd=tmp_path,
-        check=True,
-    )
+    common = f"--algo {algorithm} --env {env_id} --gym-packages auv_envs -n 300".split()
+    commands = [["rl_zoo3.train", "--eval-freq", "-1", "--conf-file", configuration]]
+    if algorithm == "dqn":  # once is enough to show that the zoo extra has all that it imports
+        commands.append(["rl_zoo3.enjoy", "--folder", "logs", "--no-render"])
+    for command in commands:
+        subprocess.run([sys.executable, "-m", *command, *common], cwd=tmp_path, check=True)
     assert (tmp_path / "logs" / algorithm / f"{env_id}_1" / f"{env_id}.zip").exists()
