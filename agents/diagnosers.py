@@ -12,7 +12,7 @@ from auv_envs.training.tracker import Tracker
 
 
 @dataclass(kw_only=True, eq=False)
-class QuizAgent(learners.Learner, RowDiagnoser):
+class QuizAgent(learners.SB3Learner, RowDiagnoser):
     """Learns to name each row's class in the quiz. Its probabilities are those of its policy.
 
     Args:
