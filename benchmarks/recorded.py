@@ -50,16 +50,19 @@ def unknown_faults(dataset: Dataset, seed: int) -> None:
     """Each fault class in turn is left out of every training fold."""
     rows = []
     for left_out in (label for label in dataset.classes if label != "Normal"):
-        is_flagged, is_new = [], []
+        is_flagged, is_normal, is_new = [], [], []
         for split in splits_of(dataset, seed=seed):
             known = split.train.take(split.train.y != left_out)
             model = make_model("auto", schema=known.schema).fit(known.X, known.y)
-            is_flagged += [verdict.label not in known.y for verdict in model.diagnose(split.test.X)]
+            labels = [verdict.label for verdict in model.diagnose(split.test.X)]
+            is_flagged += [label not in known.y for label in labels]
+            is_normal += [label == "Normal" for label in labels]
             is_new += (split.test.y == left_out).tolist()
         caught = np.average(is_flagged, weights=is_new)
         wrongly = np.average(is_flagged, weights=np.logical_not(is_new))
-        rows.append({"left out": left_out, "caught": caught, "false": wrongly})
-    means = {key: np.mean([row[key] for row in rows]) for key in ("caught", "false")}
+        missed = np.average(is_normal, weights=is_new)
+        rows.append({"left out": left_out, "caught": caught, "normal": missed, "false": wrongly})
+    means = {key: np.mean([row[key] for row in rows]) for key in ("caught", "normal", "false")}
     show_table(Table("unknown", "Given no class", [*rows, {"left out": "mean", **means}]))
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from auv_envs.data import Schema, load_dataset, remove_at_random
-from auv_envs.data.transforms.gaps import interpolate
+from auv_envs.data.transforms.gaps import interpolate, unwrapped
 from auv_envs.evaluation import compare, make_model
+from classifiers.interval_ridge.diagnoser import SeriesDiagnoser
 from classifiers.interval_ridge.dynamics import Responses
 from classifiers.interval_ridge.features import Features
 from classifiers.interval_ridge.intervals import interval_features
@@ -156,3 +157,24 @@ def test_a_channel_that_never_moved_in_training_may_move_later():
     still[:, 3] = np.random.default_rng(0).normal(0, 1e-15, still[:, 3].shape)
     model = make_model("auto", schema=SCHEMA).fit(still, y)
     assert model.score(NEW[::6], TRUTH[::6]) > 0.9
+
+
+@pytest.mark.parametrize("rows", [120, 239], ids=["judged whole", "judged by windows"])
+def test_half_speed_is_unknown_even_after_a_glitch_in_a_training_dive(rows):
+    glitchy = X.copy()
+    glitchy[0, :, 50] += 100
+    model = SeriesDiagnoser(schema=SCHEMA, check_sensors=False).fit(glitchy, y)
+    slow = []
+    for dive in NEW[TRUTH == "normal"][:10]:
+        channels = unwrapped(dive, SCHEMA.periods)
+        slow.append([np.interp(np.arange(rows) / 2, np.arange(120), row) for row in channels])
+    assert {verdict.label for verdict in model.diagnose(np.array(slow))} == {"unknown"}
+
+
+def test_an_untrained_fault_of_real_dives_is_mostly_flagged(haizhe):
+    cases = load_dataset(haizhe).train
+    is_new = cases.y == "PressureGain_constant"
+    known = cases.take(~is_new)
+    model = SeriesDiagnoser(schema=cases.schema).fit(known.X, known.y)
+    labels = [verdict.label for verdict in model.diagnose(cases.take(is_new).X)]
+    assert labels.count("unknown") > len(labels) / 2

@@ -28,7 +28,9 @@ def _interval_features(arrays: dict[str, np.ndarray]) -> None:
         judge = f"judge{grade}."
         arrays[judge + "intercepts"] = np.zeros_like(arrays[judge + "coefficients"][0])
         arrays[judge + "weak_share"] = np.zeros(1)
-        arrays[judge + "sums_measures"] = np.array([True])
+        arrays[judge + "dives"] = np.array([len(arrays[judge + "held_out"])])
+        arrays[judge + "labels"] = np.empty(0, int)
+        arrays[judge + "priors"] = np.zeros_like(arrays[judge + "weights"])
     tables = [arrays.pop(f"features{level}") for level in range(_GAP_LEVELS)]
     labels, order = arrays.pop("labels"), arrays.pop("order")
     dives = np.concatenate([np.arange(len(table)) for table in tables])

@@ -129,7 +129,7 @@ class SeriesDiagnoser(Diagnoser):
         parts = []
         for first in range(0, len(X), _AT_ONCE):
             features = self.features_.describe(X[first : first + _AT_ONCE])
-            parts.append(judge.calibration.probabilities(judge.machine.assess(features)))
+            parts.append(judge.calibration.probabilities(judge.machine.scores(features)))
         return np.vstack(parts)
 
     def _judges_for(self, X: Collection) -> list[Judge]:
@@ -169,7 +169,7 @@ class SeriesDiagnoser(Diagnoser):
         is_strange = np.empty(len(X), bool)
         for judge, own in members.items():
             assessment = judge.machine.assess(features[own])
-            probabilities[own] = judge.calibration.probabilities(assessment)
+            probabilities[own] = judge.calibration.probabilities(assessment.scores)
             limit = judge.calibration.limit(false_rejection)
             is_strange[own] = judge.calibration.nonconformity(assessment) > limit
         return probabilities, is_strange
@@ -217,7 +217,7 @@ class SeriesDiagnoser(Diagnoser):
         rivals = self._rule().is_normal
         if rivals[label] or not rivals.any():
             rivals = np.arange(len(rivals)) != label
-        (scores,) = machine.assess(features[None]).scores
+        (scores,) = machine.scores(features[None])
         rival = int(np.where(rivals, scores, -np.inf).argmax())
         contributions = machine.contributions(features, label, rival)
         return clues_of(contributions, self.features_, case.shape[1], self._channel_name)

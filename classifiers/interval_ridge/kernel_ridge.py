@@ -8,6 +8,7 @@ import numpy as np
 
 _LIMIT = 3.0  # standard deviations, at which a feature is clipped
 _FAR = 6.0  # standard deviations
+_FAR_IF_MAIN = 5.0  # the same for a feature whose prior is 1, which rests on the whole dive
 _RIDGE = 0.01
 _LEAST_VARIANCE = 0.05  # of a z-score within a class
 _EMPHASIS = 1.25  # the exponent a of `_weights`
@@ -15,6 +16,7 @@ _LEAST_MERIT = 0.01  # keeps two classes that nothing parts from filling the wei
 _POINT_VARIANCE = 1.5  # summed over the features; it sets the kernel's width
 _COMPONENTS = 6
 _OWN_COVARIANCE = 0.6  # the rest of a class's covariance is the mean over the classes
+_NEIGHBOURS = 12  # training cases; about the copies of two dives
 
 
 def _kernel(first: np.ndarray, second: np.ndarray, second_squares: np.ndarray) -> np.ndarray:
@@ -27,6 +29,10 @@ def _kernel(first: np.ndarray, second: np.ndarray, second_squares: np.ndarray) -
 
 def _squares(rows: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", rows, rows)
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    return rows / (np.sqrt(_squares(rows))[:, None] + 1e-12)
 
 
 def _z_scores(features: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
@@ -106,7 +112,8 @@ class Assessment:
     Args:
         scores: As (cases, classes).
         measures: Of how unlike its best class each is, as (cases, measures).
-        far_out: The share of each case's features that lie far out, which clipping hides.
+        far_out: The share of each case's features that lie far out, which clipping hides. It is
+            that of all the features or of the main ones, whichever is higher.
     """
 
     scores: np.ndarray
@@ -120,7 +127,9 @@ class KernelRidge:
 
     A point x is a case's z-scores, each weighted by how well it alone parts the classes.
     Strangeness is judged in two views of a few principal components each, one of them unweighted:
-    an unknown fault may show in features that never parted the known ones.
+    an unknown fault may show in features that never parted the known ones. It is also judged by
+    the direction of all the z-scores, as a rough dive of a known class lies further out in a known
+    direction, whereas a new fault lies in a new one.
 
     Args:
         mean: Of each feature.
@@ -132,6 +141,8 @@ class KernelRidge:
         class_means: Of the z-scores, as (classes, features).
         axes: Of the views, as (views, features, components).
         precisions: In the views, as (views, classes, components, components).
+        labels: The class of each point. A run of format 1 has none.
+        priors: Each feature's factor in a direction. They are 0 in a run of format 1.
     """
 
     mean: np.ndarray
@@ -143,6 +154,8 @@ class KernelRidge:
     class_means: np.ndarray
     axes: np.ndarray
     precisions: np.ndarray
+    labels: np.ndarray
+    priors: np.ndarray
 
     @classmethod
     def fit(
@@ -172,23 +185,56 @@ class KernelRidge:
                 _class_precisions(seen - (class_means @ view)[labels], members, floor)
             )
         fitted = coefficients, shares, class_means, axes, np.array(precisions)
-        return cls(mean, scale, weights, points, *fitted)
+        return cls(mean, scale, weights, points, *fitted, labels, priors)
 
     @functools.cached_property
     def _point_squares(self) -> np.ndarray:
         return _squares(self.points)
 
+    @functools.cached_property
+    def _directions(self) -> list[np.ndarray]:
+        """For each class, those of its training cases."""
+        directions = _unit(self.points / self.weights * self.priors)
+        return [directions[self.labels == label] for label in range(len(self.class_means))]
+
+    def _likeness(self, z: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """The mean cosine between each case and its nearest neighbours in its best class."""
+        directions = _unit(z * self.priors)
+        likeness = np.empty(len(z))
+        for label in np.unique(best):
+            cosines = directions[best == label] @ self._directions[label].T
+            likeness[best == label] = np.sort(cosines)[:, -_NEIGHBOURS:].mean(axis=1)
+        return likeness
+
+    def _scores_at(self, z: np.ndarray) -> np.ndarray:
+        kernel = _kernel(z * self.weights, self.points, self._point_squares)
+        return kernel @ self.coefficients + self.intercepts
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        """Those of `assess`, without the cost of its measures."""
+        return self._scores_at(_z_scores(features, self.mean, self.scale)).astype(np.float64)
+
     def assess(self, features: np.ndarray) -> Assessment:
-        """Of (cases, features). The measures are a distance in each view, and a low best score."""
+        """Of (cases, features). The measures are a distance in each view, and a low likeness.
+
+        A run of format 1 was calibrated with the best score as its likeness.
+        """
         z = _z_scores(features, self.mean, self.scale)
-        scores = _kernel(z * self.weights, self.points, self._point_squares) @ self.coefficients
-        scores += self.intercepts
+        scores = self._scores_at(z)
         best = scores.argmax(axis=1)
         offsets = (z - self.class_means[best]) @ self.axes
         distances = np.einsum("vni,vnij,vnj->nv", offsets, self.precisions[:, best], offsets)
-        measures = np.column_stack([np.log(distances + 1e-9), -scores.max(axis=1)])
-        far_out = (np.abs(features - self.mean) > _FAR * self.scale).mean(axis=1)
-        return Assessment(scores.astype(np.float64), measures, far_out)
+        likeness = self._likeness(z, best) if len(self.labels) else scores.max(axis=1)
+        measures = np.column_stack([np.log(distances + 1e-9), -likeness])
+        return Assessment(scores.astype(np.float64), measures, self._far_out(features))
+
+    def _far_out(self, features: np.ndarray) -> np.ndarray:
+        """A change of tempo moves only the main features, which the many others would outnumber."""
+        deviations = np.abs(features - self.mean)
+        is_main = self.priors == 1
+        of_all = (deviations > _FAR * self.scale).mean(axis=1)
+        is_far_main = (deviations > _FAR_IF_MAIN * self.scale) & is_main
+        return np.maximum(of_all, is_far_main.sum(axis=1) / max(is_main.sum(), 1))
 
     def contributions(self, features: np.ndarray, label: int, rival: int) -> np.ndarray:
         """What each feature adds to the label's lead, on the way from the rival's mean case."""
