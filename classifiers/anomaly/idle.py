@@ -6,17 +6,15 @@ import numpy as np
 
 from auv_envs.data.readers.column_names import column_of, words_of
 from auv_envs.data.schema import Schema
+from auv_envs.diagnosis.sensor_limits import LEAST_DIVE_DEPTH, SURFACE_DEPTH, is_depth
 
 CAUSES = ("at rest", "at the surface")
 AT_REST, AT_SURFACE = range(len(CAUSES))
 UNDER_WAY = -1
 
 _REST_SHARE = 0.2  # of the propeller's usual speed
-_SURFACE_DEPTH = 1.0  # m
-_LEAST_DIVE_DEPTH = 3.0  # m; a vehicle that stays shallower works at the surface
 _LEAST_SHARE_UNDER_WAY = 0.1
 _SETTLING_SECONDS = 10.0  # to get under way again
-_DEPTH_WORDS = set("depth m meter meters metre metres meas measured est filtered".split())
 _PROPULSION_WORDS = {"prop", "propeller", "thruster", "motor"}
 _SPEED_WORDS = {"speed", "cmd", "command", "throttle"}
 
@@ -29,17 +27,16 @@ def learn_idle_bounds(logs: Sequence[np.ndarray], schema: Schema) -> np.ndarray:
     bounds = np.zeros((len(CAUSES), len(schema.channels)))
     for index, name in enumerate(schema.channels):
         role, words = schema.channel(name).role, set(words_of(column_of(name)))
-        is_depth = role == "depth" or ("depth" in words and words <= _DEPTH_WORDS)
         is_speed = "rpm" in words or bool(words & _PROPULSION_WORDS and words & _SPEED_WORDS)
-        if not (is_depth or is_speed or role == "rpm"):
+        if not (is_depth(name, schema) or is_speed or role == "rpm"):
             continue
         values = np.concatenate([log[index] for log in logs])
         if np.isnan(values).all():
             continue
         low, high = np.nanquantile(values, [0.05, 0.95])
         usual = max(high, -low)
-        if is_depth:
-            bounds[AT_SURFACE, index] = _SURFACE_DEPTH if usual > _LEAST_DIVE_DEPTH else 0
+        if is_depth(name, schema):
+            bounds[AT_SURFACE, index] = SURFACE_DEPTH if usual > LEAST_DIVE_DEPTH else 0
         elif min(high, -low) < _REST_SHARE * usual:  # one that reverses also steers or hovers
             bounds[AT_REST, index] = _REST_SHARE * usual
     for cause in bounds:

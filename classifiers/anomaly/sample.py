@@ -21,6 +21,7 @@ from classifiers.anomaly.signals import (
     FilterBank,
 )
 from classifiers.anomaly.steps import turns_of
+from classifiers.anomaly.surroundings import is_bound_to_mission
 
 _MOST_SAMPLES = 6000
 _RANGE_QUANTILES = (0.005, 0.995)
@@ -77,18 +78,19 @@ def draw_sample(pieces: Sequence[Piece], schema: Schema, step_seconds: float) ->
 
 
 def _candidate_signals(pieces: Sequence[Piece], schema: Schema) -> np.ndarray:
-    """Every channel's rate, and the level of each that is not a heading."""
+    """The rate of every channel that may enter a relation, and its level unless it is a heading."""
+    logs = len({piece.log for piece in pieces})
     signals = []
     for channel, turn in enumerate(turns_of(schema.periods)):
         values = np.concatenate([piece.steps[channel] for piece in pieces])
         values = values[~np.isnan(values)]
-        if len(values) == 0:
+        name = schema.channels[channel]
+        if len(values) == 0 or is_bound_to_mission(schema, name, float(np.median(values)), logs):
             continue
         signals.append((channel, RATE, turn, 0.0, 1.0, -np.inf, np.inf))
         if turn:
             values = (values + turn / 2) % turn - turn / 2
         is_round = turn > 0 and np.quantile(np.abs(values), 0.9) > turn / 6
-        name = schema.channels[channel]
         if not (is_round or (turn > 0 and _HEADING.search(name))):
             signals.append((channel, LEVEL, turn, np.median(values), 1.0, -np.inf, np.inf))
     return np.array(signals, SIGNAL)
