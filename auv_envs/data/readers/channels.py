@@ -59,6 +59,15 @@ def _absent_streams(recording: Recording, sources: dict[str, str], absent: list[
     return [f"The stream {stream} is absent, so its channels are empty." for stream in silent]
 
 
+def is_stream_absent(source: str, recording: Recording) -> bool:
+    """Whether a log lacks the whole stream of a source, and has its column in no other stream."""
+    if not recording.has_streams or "." not in source:
+        return False
+    streams = {stream_key(name) for name in recording.signals}
+    columns = {column_key(column_of(name)) for name in recording.signals}
+    return stream_key(source) not in streams and column_key(column_of(source)) not in columns
+
+
 def no_column(channels: Sequence[str], sources: Sequence[str], recording: Recording) -> InputError:
     """The error for channels whose sources a log lacks."""
     own = list(dict.fromkeys([*recording.left_out, *recording.signals]))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from auv_envs.data.readers import bookkeeping, cleaning
-from auv_envs.data.readers.channels import names_in, no_column
+from auv_envs.data.readers.channels import is_stream_absent, names_in, no_column
 from auv_envs.data.readers.column_names import column_key, column_of, words_of
 from auv_envs.data.readers.logs import Log, errors_prefixed_with, read_as_written, streams_of
 from auv_envs.data.readers.recording import Recording
@@ -119,7 +119,14 @@ def _described(
     schema = Schema(names, None, angles, False, vehicle, details=details, clocks=sensors.time)
     schema = schema.with_dialect(dialect)
     sources = {name: schema.source_of(name) for name in names}
-    surveys = _survey_named(logs, sources, schema.clock_names)
+    may_lack_streams = not chosen and vehicle is None
+    surveys = _survey_named(logs, sources, schema.clock_names, may_lack_streams)
+    if len(surveys) < len(names):
+        _list_left_out({name: "its stream is absent" for name in names if name not in surveys})
+        details = {name: details[name] for name in surveys}
+        angles = tuple(name for name in angles if name in surveys)
+        schema = Schema(tuple(surveys), None, angles, details=details, clocks=sensors.time)
+        schema = schema.with_dialect(dialect)
     rate = sensors.rate or _common_rate(surveys)
     for name, channel in details.items():
         details[name] = replace(channel, rate=channel.rate or _own_rate(surveys[name], rate))
@@ -142,9 +149,9 @@ def _add(surveys: dict[str, Survey], recording: Recording, sources: dict[str, st
 
 
 def _survey_named(
-    logs: list[Log], sources: dict[str, str], clocks: Sequence[str]
+    logs: list[Log], sources: dict[str, str], clocks: Sequence[str], may_lack_streams: bool = False
 ) -> dict[str, Survey]:
-    """The channels that the user chose, each of which some log must have."""
+    """The channels that the user chose. Some log must have each, unless its stream may lack."""
     check_channel_count(len(sources))
     surveys: dict[str, Survey] = {}
     for log in _spread_over(logs)[:_SAMPLE_LOGS]:
@@ -158,8 +165,11 @@ def _survey_named(
             recording = read_as_written(logs[0], clocks=clocks)
             for fault in recording.faults.values():
                 raise InputError(fault)
-            raise no_column(absent, [sources[name] for name in absent], recording)
-    return {name: surveys[name] for name in sources}
+            lacking = [sources[name] for name in absent]
+            are_few = may_lack_streams and len(absent) < len(surveys)
+            if not (are_few and all(is_stream_absent(source, recording) for source in lacking)):
+                raise no_column(absent, lacking, recording)
+    return {name: surveys[name] for name in sources if name in surveys}
 
 
 def _survey_all(
