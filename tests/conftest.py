@@ -45,6 +45,17 @@ def write_dives(folder, X, y, schema=TONE_SCHEMA):
     return folder
 
 
+def check_demo(rows, home):
+    """What `auvdiag demo --json`, run in `home`, must print and write."""
+    scores = {row["model"]: row["accuracy"] for row in rows if "model" in row}
+    assert {"dqn-d", "mc-fcnn"} < set(scores)
+    assert (scores["auto"], rows[-1]["label"]) == (pytest.approx(1, abs=0.02), "offset-1")
+    assert [row["label"] for row in rows[:2]] == ["normal", "jam-2"]
+    assert (home / "runs/demo/report.html").exists()
+    assert (home / "runs/demo/vehicle-1/dives.html").exists()
+    assert list(home.glob("runs/demo/dqn-d/*/events.out.tfevents.*"))
+
+
 def flown(vehicle, faults, dives=1, seconds=60, sea=AT_SEA, legs=None):
     tails, seeds = np.array([tail_with(faults)] * dives), np.arange(1, dives + 1, dtype=np.uint64)
     return fly(vehicle, sea, tails, seeds, legs, 20 * seconds)

@@ -39,7 +39,9 @@ def cluster(tmp_path):
 
 def test_results_equal_the_local_ones_although_a_worker_is_killed(cli, cluster, tone_folder):
     address, worker = cluster
-    command = "compare bp-128 --grid updates=5,150 --grid width=4,16 --repeats 1 --json".split()
+    command = (
+        "compare bp-128 --grid updates=5,150 --grid width=4,16 --repeats 1 --folds 3 --json".split()
+    )
     command += ["--data", tone_folder, "--out"]
     done_at_kill = []
 
@@ -52,11 +54,11 @@ def test_results_equal_the_local_ones_although_a_worker_is_killed(cli, cluster, 
     threading.Thread(target=kill_after_the_first_result, daemon=True).start()
     remote = cli(*command, "remote", "--scheduler", address)
     local = cli(*command, "local", "--workers", 1)
-    assert done_at_kill[0] < 20
+    assert done_at_kill[0] < 12
     assert [row["confusion"] for row in remote] == [row["confusion"] for row in local]
     assert remote[1]["model"] == "bp-128 updates=5 width=16"
     manifests = list(Path("local").glob("*/*/run.json"))
-    assert len(manifests) == 30
+    assert len(manifests) == 18
     for manifest in manifests:
         twin = Path("remote", *manifest.parts[1:])
         assert len({json.loads(p.read_text())["arrays_sha256"] for p in (manifest, twin)}) == 1

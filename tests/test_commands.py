@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import tones, write_dives
+from conftest import check_demo, tones, write_dives
 
 from auv_envs.data.schema import HAIZHE
 from auvdiag_cli.recipes.dqn_d import dropout_verdict
@@ -18,6 +18,12 @@ def process(*arguments, cwd):
     done = subprocess.run(command, capture_output=True, text=True, cwd=cwd)
     assert done.returncode == 0, done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_the_demo(cli, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    small = "--dives 45 --healthy-dives 4 --set steps=3000 --set max_updates=5"
+    check_demo(cli("demo", "--json", *small.split()), Path())
 
 
 def test_from_simulated_logs_to_a_verdict(cli):

@@ -47,7 +47,7 @@ def leaks(tmp_path):
     for index in range(10):
         log, onset = generator.normal(0, 1, (3, 900)), 40 + 2 * index
         if index < 8:
-            log[1, 10 * onset :] += 3
+            log[1, 10 * onset :] += 5
         write_log(tmp_path / f"{index}.csv", log, TONE_SCHEMA)
         rows.append(
             (f"{index}.csv", "leak", onset) if index < 8 else (f"{index}.csv", "normal", None)

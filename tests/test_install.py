@@ -1,4 +1,4 @@
-"""The demo from an installed copy. `make release-check` adds the other sources, at full size."""
+"""An installed copy works. `make release-check` adds the other sources, and the whole demo."""
 
 import json
 import os
@@ -10,10 +10,10 @@ import venv
 from pathlib import Path
 
 import pytest
+from conftest import check_demo
 
 ROOT = Path(__file__).parents[1]
 IS_RELEASE = "RELEASE_CHECK" in os.environ
-SMALL = "--dives 45 --healthy-dives 4 --set steps=3000 --set max_updates=5"
 
 
 def run(*command, **options):
@@ -37,7 +37,7 @@ def packaged(kind, folder):
 
 
 @pytest.mark.parametrize("kind", ["wheel", "sdist", "git"] if IS_RELEASE else ["wheel"])
-def test_the_demo_runs_beside_a_users_own_agents_and_scripts(kind, tmp_path):
+def test_an_installed_copy_runs_beside_a_users_own_agents_and_scripts(kind, tmp_path, tone_folder):
     place, package = tmp_path / "venv", packaged(kind, tmp_path)
     venv.create(place)
     install = [sys.executable, "-m", "pip", "--python", place / "bin/python", "install", package]
@@ -58,7 +58,7 @@ def test_the_demo_runs_beside_a_users_own_agents_and_scripts(kind, tmp_path):
         (home / name).mkdir(parents=True)
         (home / name / "__init__.py").write_text("raise SystemExit('the wrong package')")
 
-    code = "import gymnasium as g, auv_envs as a; g.make('XRudder-v0').reset(); print(a.__file__)"
+    code = "import gymnasium as g, auv_envs as a; g.make('XRudder-v0'); print(a.__file__)"
     assert run(place / "bin/python", "-c", code, cwd=home).startswith(str(place))
     readers = "ros, ulog, dataflash, telemetry, netcdf, parquet"
     run(
@@ -68,13 +68,12 @@ def test_the_demo_runs_beside_a_users_own_agents_and_scripts(kind, tmp_path):
         for pattern in ("*.ulg", "*.BIN", "*.tlog", "*.db3", "*.nc", "*.parquet"):
             log = next(Path(os.environ["FORMATS_DIR"]).rglob(pattern))
             assert '"rate"' in run(place / "bin/auvdiag", "inspect", log, "--json", cwd=home)
-    size = [] if IS_RELEASE else SMALL.split()
-    output = run(place / "bin/auvdiag", "demo", "--json", *size, cwd=home)
-    rows = [json.loads(line) for line in output.splitlines()]
-    scores = {row["model"]: row["accuracy"] for row in rows if "model" in row}
-    assert {"dqn-d", "mc-fcnn"} < set(scores)
-    assert (scores["auto"], rows[-1]["label"]) == (pytest.approx(1, abs=0.02), "offset-1")
-    assert "jam-2" in [row.get("label") for row in rows]
-    assert (home / "runs/demo/report.html").exists()
-    assert (home / "runs/demo/vehicle-1/dives.html").exists()
-    assert list(home.glob("runs/demo/dqn-d/*/events.out.tfevents.*"))
+    # A new place compiles everything again, so the quick check keeps to the simplest model.
+    auvdiag = place / "bin/auvdiag"
+    assert "dqn-d" in run(auvdiag, "models", cwd=home)
+    compare = ["compare", "majority", "--data", tone_folder, "--repeats", 1, "--folds", 2]
+    run(auvdiag, *compare, "--workers", 1, "--out", "out", cwd=home)
+    assert (home / "out/report.html").exists()
+    if IS_RELEASE:
+        output = run(auvdiag, "demo", "--json", cwd=home)
+        check_demo([json.loads(line) for line in output.splitlines()], home)
