@@ -193,7 +193,7 @@ def test_reproduce_mc_fcnn_on_the_full_downloads_layout(cli):
         0.76,
         0.682,
     ]
-    assert Path("out/report.html").read_text("utf-8").count("<img") == 4
+    assert Path("out/report.html").read_text("utf-8").count("<img") == 5
 
 
 @pytest.mark.parametrize(
