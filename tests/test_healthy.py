@@ -156,8 +156,8 @@ def test_one_long_fast_log_is_enough():
 def test_live_rows_and_stored_arrays_give_the_same_alarms(model, healthy, peer):
     if peer:
         model = peer(schema=SCHEMA, false_alarms_per_hour=30, check_sensors=False)
-        quick = {"trees": 10, "epochs": 3}
-        model.set_params(**{key: quick[key] for key in quick.keys() & model.get_params()})
+        settings = {"trees": 10, "epochs": 3, "variance_kept": 0.99}
+        model.set_params(**{key: settings[key] for key in settings.keys() & model.get_params()})
         model.fit(healthy[:3])
     log = dive(1, fin_gain=6)
     alarms = model.diagnose([log])[0].alarms

@@ -181,7 +181,7 @@ class PCADetector(WindowPeer):
         variance_kept: The share of the variance that those components hold.
     """
 
-    variance_kept: float = 0.99
+    variance_kept: float = 0.999
 
     def _learn(self, windows: np.ndarray) -> dict[str, np.ndarray]:
         variances, axes = np.linalg.eigh(windows.T @ windows)
