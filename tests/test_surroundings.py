@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from auv_envs.data.schema import Schema
+from auv_envs.data.schema import Channel, Schema
 from classifiers import RelationDetector
 
 RATE, LEG_ROWS = 2.5, 750
@@ -57,3 +57,26 @@ def test_several_logs_in_one_current_allow_for_another():
     model.fit([survey(seed, 2) for seed in range(8)])
     logs = [survey(9, 2, current=current) for current in (0.2, 2.0)]
     assert model.predict(logs).tolist() == ["normal", "abnormal"]
+
+
+def cruise(seed, speeds_up_as_it_dives):
+    """Legs on which a measured rpm changes either with the elevator's kick, or between kicks."""
+    rng = np.random.default_rng(seed)
+    rows = 12 * LEG_ROWS
+    steps = np.repeat(np.resize([1.0, -1.0], rows // 250), 250)
+    elevator = 40 * lfilter([0.1, -0.1], [1, -0.9], steps)
+    setting = steps if speeds_up_as_it_dives else -np.roll(steps, 100)
+    rpm = 1500 + 20 * lfilter([0.1], [1, -0.9], setting)
+    speed = rpm / 750 + lfilter([0.005], [1, -0.998], rng.normal(size=rows))
+    log = np.stack([elevator, rpm, speed])
+    return log + np.array([[0], [0.2], [0.01]]) * rng.normal(size=log.shape)
+
+
+def test_after_one_mission_the_rpm_is_free_and_the_speed_must_follow_it():
+    schema = Schema(
+        ("elevator", "rpm", "dvl_vx"), RATE, details={"elevator": Channel(command=True)}
+    )
+    model = RelationDetector(schema=schema, check_sensors=False).fit([cruise(0, True)])
+    slow = cruise(2, True)
+    slow[-1] *= 0.2
+    assert model.predict([cruise(1, False), slow]).tolist() == ["normal", "abnormal"]

@@ -86,11 +86,22 @@ class Discovery:
             found = [Found(fit) for fit in self._both_forms(level, _LEAST_EXPLAINED)]
         else:
             found = self._of_wandering(level, rate)
+        if level is not None and self._sample.is_blurred_speed[channel]:
+            found += self._by_propeller(level)
         if not found and level is not None and self._is_noise(level):
             fit = fit_relation(self._sample, level, [], self._sample.present(level))
             level_slack = 0.0 if self._hovers[level] else np.inf
             found.append(Found(fit, level_slack, _CHANGE_SLACK * self._size(level)))
         return found
+
+    def _by_propeller(self, level: int) -> list[Found]:
+        """The propeller sets the speed, however little of it that explains beside the current."""
+        propellers = self._levels[self._sample.is_propeller[self._channels[self._levels]]]
+        terms = [Term(int(signal)) for signal in propellers[:1]]
+        if not terms:
+            return []
+        fit = fit_relation(self._sample, level, terms, self._sample.present(level))
+        return [Found(fit, _LEVEL_SLACK * self._size(level), _CHANGE_SLACK * self._size(level))]
 
     def _size(self, level: int) -> float:
         """The usual level, in its own standard deviations."""

@@ -19,6 +19,13 @@ _PROPULSION_WORDS = {"prop", "propeller", "thruster", "motor"}
 _SPEED_WORDS = {"speed", "cmd", "command", "throttle"}
 
 
+def is_propeller(name: str, schema: Schema) -> bool:
+    """Whether a channel is the propeller's speed or its command, by its role or by its name."""
+    words = set(words_of(column_of(name)))
+    is_speed = "rpm" in words or bool(words & _PROPULSION_WORDS and words & _SPEED_WORDS)
+    return is_speed or schema.channel(name).role == "rpm"
+
+
 def learn_idle_bounds(logs: Sequence[np.ndarray], schema: Schema) -> np.ndarray:
     """(causes, channels): the size under which each channel shows each cause, or 0 if it cannot.
 
@@ -26,9 +33,7 @@ def learn_idle_bounds(logs: Sequence[np.ndarray], schema: Schema) -> np.ndarray:
     """
     bounds = np.zeros((len(CAUSES), len(schema.channels)))
     for index, name in enumerate(schema.channels):
-        role, words = schema.channel(name).role, set(words_of(column_of(name)))
-        is_speed = "rpm" in words or bool(words & _PROPULSION_WORDS and words & _SPEED_WORDS)
-        if not (is_depth(name, schema) or is_speed or role == "rpm"):
+        if not (is_depth(name, schema) or is_propeller(name, schema)):
             continue
         values = np.concatenate([log[index] for log in logs])
         if np.isnan(values).all():

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auv_envs.data.schema import Schema
+from classifiers.anomaly.idle import is_propeller
 from classifiers.anomaly.pieces import Piece
 from classifiers.anomaly.relations import MOST_STALENESS
 from classifiers.anomaly.signals import (
@@ -21,7 +22,7 @@ from classifiers.anomaly.signals import (
     FilterBank,
 )
 from classifiers.anomaly.steps import turns_of
-from classifiers.anomaly.surroundings import is_bound_to_mission
+from classifiers.anomaly.surroundings import ENOUGH_LOGS, is_bound_to_mission, is_over_ground
 
 _MOST_SAMPLES = 6000
 _RANGE_QUANTILES = (0.005, 0.995)
@@ -44,6 +45,9 @@ class Sample:
         pieces: The piece of each step.
         is_chosen: By channel: whether it is a command, a setting or a mode. An operator or an
             autopilot may choose anything, so only the vehicle's answer is predicted.
+        is_propeller: By channel: whether it is the propeller's speed or its command.
+        is_blurred_speed: By channel: whether it is a speed over the ground, in logs so few that
+            the current may hide how it follows from the propeller.
     """
 
     signals: np.ndarray
@@ -51,6 +55,8 @@ class Sample:
     folds: np.ndarray
     pieces: np.ndarray
     is_chosen: np.ndarray
+    is_propeller: np.ndarray
+    is_blurred_speed: np.ndarray
 
     def present(self, signal: int) -> np.ndarray:
         """At each step, whether the signal can be judged."""
@@ -74,7 +80,12 @@ def draw_sample(pieces: Sequence[Piece], schema: Schema, step_seconds: float) ->
     folds = np.array([piece.fold for piece in pieces])[numbers]
     is_command = np.array([schema.channel(name).command for name in schema.channels])
     is_chosen = is_command | _is_stepwise(pieces, step_seconds)
-    return Sample(signals[kept], filtered[kept], folds, numbers, is_chosen)
+    propellers = np.array([is_propeller(name, schema) for name in schema.channels])
+    are_few = len({piece.log for piece in pieces}) < ENOUGH_LOGS
+    if are_few and not (propellers & is_chosen).any():
+        is_chosen |= propellers  # with no command logged, only the mission's habits predict it
+    speeds = np.array([are_few and is_over_ground(schema, name) for name in schema.channels])
+    return Sample(signals[kept], filtered[kept], folds, numbers, is_chosen, propellers, speeds)
 
 
 def _candidate_signals(pieces: Sequence[Piece], schema: Schema) -> np.ndarray:

@@ -17,10 +17,11 @@ _HEADING_WORDS = {"heading", "course", "bearing"}
 _RELATIVE_WORDS = {"rate", "error", "err"}
 _WATER_WORDS = {"water", "sea", "seawater", "ctd"}
 _TEMPERATURE_WORDS = {"temp", "temperature"}
+_BATTERY_WORDS = {"battery", "batt", "volt", "volts", "voltage"}
 _PROPERTY_WORDS = {"salinity", "conductivity", "turbidity", "chlorophyll", "oxygen"}
 
 
-def _is_over_ground(schema: Schema, name: str) -> bool:
+def is_over_ground(schema: Schema, name: str) -> bool:
     """Whether a channel is a horizontal velocity over the ground, or by its name may be one."""
     channel = schema.channel(name)
     if channel.over is not None:
@@ -42,7 +43,7 @@ def needs_current_allowance(schema: Schema, name: str, level: np.void, logs: int
         level: The `SIGNAL` of its level.
         logs: How many healthy logs there are.
     """
-    if not _is_over_ground(schema, name):
+    if not is_over_ground(schema, name):
         return False
     is_still = abs(level["centre"]) < CURRENT and level["scale"] < _STILL_SPREAD
     return schema.channel(name).over is not None or logs < ENOUGH_LOGS or is_still
@@ -52,7 +53,8 @@ def is_bound_to_mission(schema: Schema, name: str, usual: float, logs: int) -> b
     """Whether a relation with this channel would hold only on the track and in the sea of training.
 
     That is so of a horizontal position, a property of the water, a heading that is not known as an
-    angle (it jumps at north), and a sideways velocity over the ground in few logs.
+    angle (it jumps at north), and in few logs of the battery and of a sideways velocity over the
+    ground.
 
     Args:
         schema: Describes the channel.
@@ -67,5 +69,5 @@ def is_bound_to_mission(schema: Schema, name: str, usual: float, logs: int) -> b
         return True
     if words & _HEADING_WORDS and not words & _RELATIVE_WORDS:
         return name not in schema.angles
-    is_sideways = abs(usual) < CURRENT and _is_over_ground(schema, name)
-    return is_sideways and logs < ENOUGH_LOGS
+    is_sideways = abs(usual) < CURRENT and is_over_ground(schema, name)
+    return (is_sideways or bool(words & _BATTERY_WORDS)) and logs < ENOUGH_LOGS
