@@ -108,7 +108,7 @@ def test_rows_outside_a_timed_fault_are_normal_and_a_short_fault_is_found(cli):
     cli("train", "auto", "--data", "labels.csv", "--out", "run")
     (verdict,) = cli("diagnose", "run", "6.csv", "--json")
     (found,) = [part for part in verdict["timeline"] if part["label"] == "leak"]
-    assert verdict["label"] == "leak"
+    assert verdict["label"] == verdict["alarms"][-1]["label"] == "leak"
     assert 520 < found["first_row"] < found["end_row"] < 700
 
 

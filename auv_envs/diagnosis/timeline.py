@@ -145,7 +145,22 @@ class Timeline:
             return [self._raise(latest, latest.first_row, window)]
         fault.tally.add(latest.mean, latest.is_strange)
         fault.end_row = self._judged_until
+        # Windows across an onset are unlike every class, so the name may come after the alarm.
+        if fault.label == UNKNOWN and not fault.tally.is_strange:
+            return [self._name_at_last(fault)]
         return []
+
+    def _name_at_last(self, fault: _Fault) -> Alarm:
+        rule = self._rule
+        fault.index = int(np.where(self._is_normal, -np.inf, fault.tally.mean).argmax())
+        fault.label = rule.classes[fault.index]
+        return Alarm(
+            time=(self._judged_until - 1) / rule.rate,
+            onset=fault.tally.first_row / rule.rate,
+            label=fault.label,
+            probability=round(self._probabilities(fault.tally)[fault.label], 3),
+            channels=tuple(clue.channel for clue in fault.clues),
+        )
 
     def _raise(self, tally: _Tally, start: int, window: np.ndarray) -> Alarm:
         """Name the fault that the tallied windows show. The last of them starts at `start`."""
